@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Usage: tool.sh NAME
+#
+# Prints the path of a program that the checks need, first installing it under .cache/tools if it
+# is missing. Nothing outside the checkout is changed.
+set -euo pipefail
+tools=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
+golangci_lint_version=2.15.0
+
+fail() { echo "tool.sh: $*" >&2; exit 1; }
+
+# from_conda DIR PACKAGE PROGRAM
+from_conda() {
+  if [ ! -x "$tools/$1/bin/$3" ]; then
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+      fail "$3 is missing: install it, or install micromamba so that it can be fetched from conda-forge"
+    echo "Installing $2 from conda-forge" >&2
+    "$conda" create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "$2" >&2
+  fi
+  echo "$tools/$1/bin/$3"
+}
+
+golangci_lint() {
+  local dir=$tools/golangci-lint-$golangci_lint_version
+  if [ ! -x "$dir/golangci-lint" ]; then
+    echo "Building golangci-lint $golangci_lint_version" >&2
+    GOBIN=$dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version" >&2
+  fi
+  echo "$dir/golangci-lint"
+}
+
+case ${1:-} in
+  redis-server) command -v redis-server || from_conda redis-8 'redis-server=8' redis-server ;;
+  redis-8) from_conda redis-8 'redis-server=8' redis-server ;;
+  valkey) from_conda valkey valkey-server valkey-server ;;
+  docker-compose) command -v docker-compose || from_conda docker-compose docker-compose docker-compose ;;
+  golangci-lint) golangci_lint ;;
+  *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | golangci-lint" ;;
+esac
