@@ -5,29 +5,29 @@
 # is missing. Nothing outside the checkout is changed.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
-golangci_lint_version=2.15.0
+golangci_lint_version=2.12.2
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 
 fail() { echo "tool.sh: $*" >&2; exit 1; }
 
 # from_conda DIR PACKAGE PROGRAM
 from_conda() {
   if [ ! -x "$tools/$1/bin/$3" ]; then
-    local conda
-    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-      fail "$3 is missing: install it, or install micromamba so that it can be fetched from conda-forge"
+    [ -n "$conda" ] || fail "$3 is missing: install it, or install micromamba so that it can be fetched from conda-forge"
     echo "Installing $2 from conda-forge" >&2
     "$conda" create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "$2" >&2
   fi
   echo "$tools/$1/bin/$3"
 }
 
+# Building it takes minutes, so that is for machines without conda.
 golangci_lint() {
-  local dir=$tools/golangci-lint-$golangci_lint_version
-  if [ ! -x "$dir/golangci-lint" ]; then
+  local dir=golangci-lint-$golangci_lint_version
+  if [ -z "$conda" ] && [ ! -x "$tools/$dir/bin/golangci-lint" ]; then
     echo "Building golangci-lint $golangci_lint_version" >&2
-    GOBIN=$dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version" >&2
+    GOBIN=$tools/$dir/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version" >&2
   fi
-  echo "$dir/golangci-lint"
+  from_conda "$dir" "golangci-lint=$golangci_lint_version" golangci-lint
 }
 
 case ${1:-} in
