@@ -1,0 +1,15 @@
+#!lua flags=allow-oom
+-- Takes the shard for delivery, and records the partitions that it waits for.
+--
+-- ARGV: the owner seen before membership was confirmed ('' for none); the new
+--   owner; the sources, separated by spaces, with '!' after each that must be
+--   read to its end before anything is delivered.
+-- Returns: {1, finishes so far}, or {0} if the owner has changed meanwhile.
+local fields = state('format', 'owner', 'finishes')
+local owner = fields[2] or ''
+if owner ~= ARGV[1] and owner ~= ARGV[2] then
+  return {0}
+end
+call('HSET', STATE, 'format', FORMAT, 'shards', '16', 'owner', ARGV[2], 'sources', ARGV[3])
+summarise(ARGV[3])
+return {1, tonumber(fields[3]) or 0}

@@ -1,0 +1,49 @@
+#!lua flags=allow-oom
+-- Moves checkpoints that no write has moved, records how far each partition is
+-- read, and clears tombstones that are no longer needed.
+--
+-- ARGV: how far past the horizon to clear tombstones, in milliseconds ('0'
+--   unless Redis is full, '+inf' for any); then (source, expected, new, times)
+--   for each move, where times is 'frontier horizon', or '' to keep them.
+-- Returns: {0} with nothing changed if a checkpoint was not as expected, or
+--   {1, microseconds, earliest unfinished fire time or -1, horizon, tombstones
+--   left, tombstones cleared}.
+local count = (#ARGV - 1) / 4
+local fields = moves(2, count, 4)
+if not fields then
+  return {0}
+end
+local micros, now = clock()
+for at = 2, #ARGV, 4 do
+  if ARGV[at + 3] ~= '' then
+    fields[#fields + 1] = 't:' .. ARGV[at]
+    fields[#fields + 1] = ARGV[at + 3]
+  end
+end
+if ARGV[1] ~= '0' then
+  fields[#fields + 1] = 'full'
+  fields[#fields + 1] = digits(now)
+end
+each('HSET', STATE, fields)
+local horizon = summarise(call('HGET', STATE, 'sources'))
+
+local left, cleared = call('ZCARD', TOMBSTONES), 0
+if left > 0 then
+  local through = ARGV[1] == '+inf' and '+inf' or digits(horizon + ARGV[1])
+  local ids = call('ZRANGE', TOMBSTONES, '-inf', through, 'BYSCORE', 'LIMIT', '0', '1000')
+  cleared = #ids
+  if cleared > 0 then
+    for i = 1, cleared do
+      ids[i] = sub(ids[i], 15)
+    end
+    each('HDEL', ENTRIES, ids)
+    call('ZREMRANGEBYRANK', TOMBSTONES, '0', digits(cleared - 1))
+  end
+end
+
+-- A put-back entry is scored by its next attempt, so RETRIES has its fire time.
+local earliest = tonumber(call('ZRANGE', PENDING, '0', '0', 'WITHSCORES')[2])
+if earliest then
+  earliest = math.min(earliest, tonumber(call('ZRANGE', RETRIES, '0', '0', 'WITHSCORES')[2]) or earliest)
+end
+return {1, micros, earliest or -1, horizon, left - cleared, cleared}
