@@ -16,12 +16,10 @@ import (
 const AnyPartition = -1
 
 const (
-	maxIDBytes     = 256
-	maxTopicBytes  = 249
-	maxYearsAhead  = 10
-	longestWait    = 3653 * 24 * time.Hour // ten years with three leap days
-	tooFarAhead    = "is more than 10 years ahead; write an earlier time"
-	longerThanWait = "is longer than 10 years; write a shorter time"
+	maxIDBytes    = 256
+	maxTopicBytes = 249
+	maxYearsAhead = 10
+	longestWait   = 3653 * 24 * time.Hour // ten years with three leap days
 )
 
 // A Request is what a record's delay-* headers ask for.
@@ -118,7 +116,7 @@ func (f *fields) schedule(at time.Time) (Request, error) {
 	if request.Partition, err = f.partition(); err != nil {
 		return Request{}, err
 	}
-	if request.Jitter, err = f.length(fieldJitter); err != nil {
+	if request.Jitter, err = f.length(fieldJitter, 0); err != nil {
 		return Request{}, err
 	}
 	zone, err := f.zone()
@@ -220,7 +218,7 @@ func (f *fields) start(at time.Time, zone *time.Location) (time.Time, error) {
 func (f *fields) withinReach(which field, due, at time.Time) (time.Time, error) {
 	const surelyWithin = maxYearsAhead * 365 * 24 * 60 * 60 // spares most requests the calendar
 	if due.Unix()-at.Unix() > surelyWithin && due.After(roundUp(at).AddDate(maxYearsAhead, 0, 0)) {
-		return time.Time{}, f.refuse(CodeOverLimit, which, tooFarAhead)
+		return time.Time{}, f.refuse(CodeOverLimit, which, "is more than 10 years ahead; write an earlier time")
 	}
 	return due, nil
 }
@@ -233,9 +231,9 @@ func (f *fields) instant(which field, zone *time.Location) (time.Time, error) {
 	return roundUp(instant), nil
 }
 
-// length reads a duration that may not be negative, rounded up to whole
-// milliseconds. It is 0 if the header is absent.
-func (f *fields) length(which field) (time.Duration, error) {
+// length reads a duration of least or more, rounded up to whole milliseconds.
+// It is 0 if the header is absent.
+func (f *fields) length(which field, least time.Duration) (time.Duration, error) {
 	if !f.has(which) {
 		return 0, nil
 	}
@@ -244,9 +242,11 @@ func (f *fields) length(which field) (time.Duration, error) {
 	case length < 0:
 		return 0, f.refuse(CodeBadValue, which, "is negative; write a length such as 30s")
 	case length > longestWait:
-		return 0, f.refuse(CodeOverLimit, which, longerThanWait)
+		return 0, f.refuse(CodeOverLimit, which, "is longer than 10 years; write a shorter time")
 	case err != nil:
 		return 0, f.unreadable(which, err)
+	case length < least:
+		return 0, f.refuse(CodeBadValue, which, "is too short; write "+least.String()+" or more")
 	}
 	return (length + time.Millisecond - 1).Truncate(time.Millisecond), nil
 }

@@ -97,11 +97,8 @@ func (f *fields) readCron(request *Request, at time.Time, zone *time.Location) e
 
 func (f *fields) readEvery(request *Request, at time.Time) (err error) {
 	loop := request.Loop
-	if loop.Every, err = f.length(fieldEvery); err != nil {
+	if loop.Every, err = f.length(fieldEvery, shortestEvery); err != nil {
 		return err
-	}
-	if loop.Every < shortestEvery {
-		return f.refuse(CodeBadValue, fieldEvery, "is too short; write 100ms or more")
 	}
 	if request.Jitter >= loop.Every {
 		return f.refuse(CodeConflict, fieldJitter, "is not less than "+f.describe(fieldEvery)+"; write a shorter jitter")
@@ -135,7 +132,7 @@ func (f *fields) readBackoff(loop *Loop) error {
 		}
 	}
 
-	limit, err := f.length(fieldMaxInterval)
+	limit, err := f.length(fieldMaxInterval, 0)
 	if err != nil {
 		return err
 	}

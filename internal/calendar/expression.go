@@ -4,16 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	cron "github.com/netresearch/go-cron"
 )
 
 var (
-	errFieldCount = errors.New("is not a cron expression; write 5 fields such as 0 9 * * MON-FRI, 6 with seconds first, or @daily")
-	errDescriptor = errors.New("is not a known shorthand; write @hourly, @daily, @weekly, @monthly or @yearly, or use delay-every")
-	errZonePrefix = errors.New("names a time zone; move the zone to delay-timezone")
-	errQuartzDays = errors.New("has a ? and a numbered weekday, which Quartz counts from Sunday and cron from Monday; write the day's name, such as MON")
+	errFieldCount  = errors.New("is not a cron expression; write 5 fields such as 0 9 * * MON-FRI, 6 with seconds first, or @daily")
+	errDescriptor  = errors.New("is not a known shorthand; write @hourly, @daily, @weekly, @monthly or @yearly, or use delay-every")
+	errZonePrefix  = errors.New("names a time zone; move the zone to delay-timezone")
+	errWeekdayStep = errors.New("has a step over the end of the week in its day-of-week field; list the days, as in FRI,SUN,TUE")
+	errQuartzDays  = errors.New("has a ? and a numbered weekday, which Quartz counts from Sunday and cron from Monday; write the day's name, such as MON")
 )
 
 // searchYears covers the rarest date: a fifth Monday in February can be 40
@@ -73,6 +75,7 @@ func listOf(word, extras string) *regexp.Regexp {
 var (
 	longName        = regexp.MustCompile(`\b(?:(JAN)UARY|(FEB)RUARY|(MAR)CH|(APR)IL|(JUN)E|(JUL)Y|(AUG)UST|(SEP)TEMBER|(OCT)OBER|(NOV)EMBER|(DEC)EMBER|(SUN|MON|FRI)DAY|(TUE)SDAY|(WED)NESDAY|(THU)RSDAY|(SAT)URDAY)\b`)
 	lastWeekday     = regexp.MustCompile(`\b(` + weekdayWord + `)L\b`)
+	steppedWeekdays = regexp.MustCompile(`(` + weekdayWord + `)-(` + weekdayWord + `)/`)
 	numberedWeekday = regexp.MustCompile(`(?:^|[,-])\d`)
 )
 
@@ -127,6 +130,9 @@ func splitFields(expression string) ([]string, error) {
 		return nil, errFieldCount
 	}
 	fields[weekdayField] = lastWeekday.ReplaceAllString(fields[weekdayField], "$1#L")
+	if stepsPastSunday(fields[weekdayField]) {
+		return nil, errWeekdayStep
+	}
 	// The library refuses a step as long as its field, though it means what it says.
 	for place, wholeField := range map[int]string{secondField: "/60", minuteField: "/60", hourField: "/24"} {
 		if fields[place] == "*"+wholeField || fields[place] == "0"+wholeField {
@@ -134,4 +140,18 @@ func splitFields(expression string) ([]string, error) {
 		}
 	}
 	return fields, nil
+}
+
+// stepsPastSunday finds ranges such as FRI-TUE/2, in which the library would
+// count Sunday twice, as 7 and as 0.
+func stepsPastSunday(field string) bool {
+	number := func(word string) int {
+		if named := slices.Index([]string{"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"}, word); named >= 0 {
+			return named
+		}
+		return int(word[0] - '0')
+	}
+	return slices.ContainsFunc(steppedWeekdays.FindAllStringSubmatch(field, -1), func(match []string) bool {
+		return number(match[1]) > number(match[2])
+	})
 }

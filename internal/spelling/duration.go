@@ -36,7 +36,10 @@ func Duration(text string) (time.Duration, error) {
 	if length, err := plainDuration(text); err == nil {
 		return length, nil
 	}
-	text = tidy(text)
+	return wordedDuration(tidy(text))
+}
+
+func wordedDuration(text string) (time.Duration, error) {
 	lower := strings.ToLower(text)
 	if loneCapitalM.MatchString(text) {
 		return 0, errCapitalM
@@ -52,7 +55,9 @@ func Duration(text string) (time.Duration, error) {
 		return 0, errShortClock
 	}
 	lower = phrase.FindStringSubmatch(lower)[1]
-	lower = halfAnHour.ReplaceAllString(lower, "30 minutes")
+	if lower == "half an hour" {
+		return time.Hour / 2, nil
+	}
 	return plainDuration(article.ReplaceAllString(lower, "1 "))
 }
 
@@ -61,7 +66,6 @@ var (
 	// Kotlin's -(1h 30m), and PostgreSQL's @ 5 mins ago.
 	negatedPhrase = regexp.MustCompile(`^(?:-\((.+)\)|(?:@ )?(.+) ago)$`)
 	phrase        = regexp.MustCompile(`^(?:in |after |every |@ )?(.*?)(?: from now| later)?$`)
-	halfAnHour    = regexp.MustCompile(`^half an hour$`)
 	article       = regexp.MustCompile(`^(?:an?|one) `)
 	shortClock    = regexp.MustCompile(`(?:^|[ +-])\d+:\d+(?:\.\d+)?$`)
 	clockDuration = regexp.MustCompile(`^([-+]?)(?:(\d+)( ?d(?:ays?)?,? |[.: ]))??([-+]?)(\d+):([0-5]?\d):([0-5]?\d)(?:[.,](\d+))?$`)

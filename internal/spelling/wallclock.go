@@ -18,12 +18,8 @@ var (
 // place turns a clock reading into an instant. What the text says about its
 // zone comes first, most exact first, and fallback last.
 func (s *stamp) place(wall time.Time, fallback *time.Location) (time.Time, error) {
-	if s.offset != "" {
-		offset, ok := readOffset(s.offset)
-		if !ok {
-			return time.Time{}, errNotInstant
-		}
-		return wall.Add(-time.Duration(offset) * time.Second), nil
+	if s.hasOffset {
+		return wall.Add(-time.Duration(s.offset) * time.Second), nil
 	}
 	switch s.abbreviation {
 	case "Z", "UT", "UTC", "GMT":

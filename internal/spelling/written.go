@@ -23,15 +23,15 @@ var (
 	packedStamp  = regexp.MustCompile(`(?i)^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)?`)
 	yearLastDate = regexp.MustCompile(`(?:^| )\d\d?[-/.]\d\d?[-/.]\d{2,4}\b`)
 
-	yearFirstDate = regexp.MustCompile(`\b(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|_|\b)`)
-	clockAndZone  = regexp.MustCompile(`\b(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP])\.?M\b\.?)?| ?([AP])\.?M\b\.?)` +
-		`(?: ?((?:UTC?|GMT)?[-+]\d[\d:]*)(?: [-+]\d+\b)?)?`)
-	dayThenMonth = regexp.MustCompile(`\b(\d\d?)(?:ST|ND|RD|TH|\.)?(?: OF)?[ /-]([A-Z]{3,9})\b\.?[/-]?`)
-	monthThenDay = regexp.MustCompile(`\b([A-Z]{3,9})\.?[ -](\d\d?)(?:ST|ND|RD|TH)?\b-?`)
-	weekdayName  = regexp.MustCompile(`\b(SUN|MON|TUE|WED|THU|FRI|SAT)(?:DAY|S|SDAY|NESDAY|R|RS|RSDAY|URDAY)?\b\.?`)
-	loneYear     = regexp.MustCompile(`(?:^|[ ,])(\d{4})\b`)
-	filler       = regexp.MustCompile(`,|\b(?:AT|ON)\b`)
-	abbreviation = regexp.MustCompile(`^[A-Z]{1,5}$`)
+	yearFirstDate = regexp.MustCompile(`\b(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|_|(Z)$|\b)`)
+	timeOfDay     = regexp.MustCompile(`\b(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP])\.?M\b\.?)?| ?([AP])\.?M\b\.?)`)
+	numericOffset = regexp.MustCompile(` ((?:UTC?|GMT)?[-+]\d[\d:]*)(?: |$)`)
+	dayThenMonth  = regexp.MustCompile(`\b(\d\d?)(?:ST|ND|RD|TH|\.)?(?: OF)?[ /-]([A-Z]{3,9})\b\.?[/-]?`)
+	monthThenDay  = regexp.MustCompile(`\b([A-Z]{3,9})\.?[ -](\d\d?)(?:ST|ND|RD|TH)?\b-?`)
+	weekdayName   = regexp.MustCompile(`\b(SUN|MON|TUE|WED|THU|FRI|SAT)(?:DAY|S|SDAY|NESDAY|R|RS|RSDAY|URDAY)?\b\.?`)
+	loneYear      = regexp.MustCompile(`(?:^|[ ,])(\d{4})\b`)
+	filler        = regexp.MustCompile(`,|\b(?:AT|ON|THE)\b`)
+	abbreviation  = regexp.MustCompile(`^[A-Z]{1,5}$`)
 )
 
 // A stamp is a date and time taken apart, before its zone is applied.
@@ -42,7 +42,8 @@ type stamp struct {
 	hour, minute, second, nano int
 	hasClock                   bool
 	weekday                    string
-	offset                     string
+	offset                     int // seconds east of UTC
+	hasOffset                  bool
 	abbreviation               string
 	zoneName                   string
 }
@@ -69,11 +70,17 @@ func writtenInstant(text string, zone *time.Location) (time.Time, error) {
 
 // cut removes the first match of pattern from the unread text and returns it.
 func (s *stamp) cut(pattern *regexp.Regexp) []string {
-	match := pattern.FindStringSubmatch(s.rest)
-	if match != nil {
-		span := pattern.FindStringIndex(s.rest)
-		s.rest = s.rest[:span[0]] + " " + s.rest[span[1]:]
+	bounds := pattern.FindStringSubmatchIndex(s.rest)
+	if bounds == nil {
+		return nil
 	}
+	match := make([]string, len(bounds)/2)
+	for i := range match {
+		if start := bounds[2*i]; start >= 0 {
+			match[i] = s.rest[start:bounds[2*i+1]]
+		}
+	}
+	s.rest = s.rest[:bounds[0]] + " " + s.rest[bounds[1]:]
 	return match
 }
 
@@ -89,7 +96,11 @@ func (s *stamp) read() error {
 	if err := s.readClock(); err != nil {
 		return err
 	}
+	if s.hasClock && !s.readOffsets() {
+		return errNotInstant
+	}
 	if date != nil {
+		s.rest += date[4]
 		s.year, s.month, s.day = smallNumber(date[1]), smallNumber(date[2]), smallNumber(date[3])
 	} else if !s.readWordedDate() {
 		return errNotInstant
@@ -98,19 +109,19 @@ func (s *stamp) read() error {
 	if s.abbreviation != "" && !abbreviation.MatchString(s.abbreviation) {
 		return errNotInstant
 	}
-	// A stray PM must not pass for a zone and be ignored beside an offset.
-	if s.abbreviation == "AM" || s.abbreviation == "PM" || s.abbreviation == "BC" {
+	// An offset outranks an abbreviation, but must not hide words that matter.
+	if s.abbreviation == "AM" || s.abbreviation == "PM" || s.abbreviation == "BC" || s.abbreviation == "Z" && s.offset != 0 {
 		return errNotInstant
 	}
 	return nil
 }
 
 func (s *stamp) readClock() error {
-	match := s.cut(clockAndZone)
+	match := s.cut(timeOfDay)
 	if match == nil {
 		return nil
 	}
-	s.hasClock, s.offset = true, match[7]
+	s.hasClock = true
 	s.hour, s.minute, s.second = smallNumber(match[1]), smallNumber(match[2]), smallNumber(match[3])
 	s.nano = smallNumber((match[4] + "000000000")[:9])
 	if half := match[5] + match[6]; half != "" {
@@ -123,6 +134,18 @@ func (s *stamp) readClock() error {
 		}
 	}
 	return nil
+}
+
+// readOffsets allows several if they agree, as in Go's "+0545 +0545".
+func (s *stamp) readOffsets() bool {
+	for match := s.cut(numericOffset); match != nil; match = s.cut(numericOffset) {
+		offset, ok := readOffset(match[1])
+		if !ok || s.hasOffset && offset != s.offset {
+			return false
+		}
+		s.offset, s.hasOffset = offset, true
+	}
+	return true
 }
 
 func (s *stamp) readWordedDate() bool {
