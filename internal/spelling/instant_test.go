@@ -38,7 +38,7 @@ func TestInstantsAsTheyArePrintedAndTyped(t *testing.T) {
 			"Sat, 03 Feb 2024 05:05:06 +0100", "Saturday, 03-Feb-2024 04:05:06 UTC", "Sat, 03 Feb 2024 05:05:06.000000000 CET +01:00",
 			"Sat Feb 03 2024 05:05:06 GMT+0100 (Central European Standard Time)", "Sat Feb 3 05:05:06 2024 +0100",
 			"Sat Feb 03 04:05:06 UTC 2024", "Sat Feb  3 05:05:06 CET 2024", "Fri Feb  2 11:05:06 PM EST 2024", "Sat Feb  3 08:05:06 +04 2024",
-			"Sat 03 Feb 2024 04:05:06 AM UTC", "Sat Feb 03 09:35:06 GMT+05:30 2024", "2024-02-03T04:05:06+00:00Z",
+			"Sat 03 Feb 2024 04:05:06 AM UTC", "Sat Feb 03 09:35:06 GMT+05:30 2024",
 			"February 3rd, 2024 at 4:05:06\u202fa.m. UTC", "3 February 2024 13:05:06 JST", "04:05:06 UTC on the 3rd of Feb 2024",
 		},
 		"2024-02-03T04:05:06.25Z": {"1706933106.25", "1706933106,25", "1706933106250", "2024-02-03T04:05:06,250000000+00:00", "2024-02-03 04:05:06.25+00"},

@@ -110,7 +110,7 @@ func (s *stamp) read() error {
 		return errNotInstant
 	}
 	// An offset outranks an abbreviation, but must not hide words that matter.
-	if s.abbreviation == "AM" || s.abbreviation == "PM" || s.abbreviation == "BC" || s.abbreviation == "Z" && s.offset != 0 {
+	if s.abbreviation == "AM" || s.abbreviation == "PM" || s.abbreviation == "BC" {
 		return errNotInstant
 	}
 	return nil
