@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Usage: servers.sh up | down | running
+# Usage: servers.sh up | down | addresses
 #
 # Keeps one real Kafka and one real Redis on loopback, for the tests and for work by hand. Their
-# addresses are in .cache/servers/env, where the test kit finds them. KAFKA_PORT (the controller
-# takes the next port) and REDIS_PORT move them.
+# addresses are in .cache/servers/env; "addresses" prints them, and fails unless both are running.
+# KAFKA_PORT (the controller takes the next port) and REDIS_PORT move them.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 state=$root/.cache/servers
@@ -87,6 +87,6 @@ down() {
 case ${1:-} in
   up) up; echo "Kafka and Redis are up. To point bridge at them: . .cache/servers/env"; cat "$state/env" ;;
   down) down ;;
-  running) running ;;
-  *) fail "usage: servers.sh up | down | running" ;;
+  addresses) running && cut -d= -f2 "$state/env" ;;
+  *) fail "usage: servers.sh up | down | addresses" ;;
 esac
