@@ -1,6 +1,10 @@
 .DEFAULT_GOAL := help
 
-.PHONY: help build up down
+# What the test targets run: make test PKG=./internal/e2e ARGS='-run Cancel -v'
+PKG ?= ./...
+ARGS ?=
+
+.PHONY: help build up down test test-faults test-compose check-image lint
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "  %-14s %s\n", $$1, $$2 }'
@@ -13,3 +17,18 @@ up: ## Start a real Kafka and a real Redis on loopback, and leave them running
 
 down: ## Stop them and delete their data
 	@scripts/servers.sh down
+
+test: ## Run the tests on real servers, with the race detector
+	@scripts/with-servers.sh go test -race -count=1 -parallel=8 -timeout=15m $(ARGS) $(PKG)
+
+test-faults: ## Also run the slow tests, which start and harm servers of their own
+	@scripts/with-servers.sh go test -tags=faults -count=1 -p=1 -timeout=60m $(ARGS) $(PKG)
+
+test-compose: ## Run the end-to-end tests against the Compose stack (needs Docker)
+	@scripts/test-compose.sh $(ARGS)
+
+check-image: ## Run the Dockerfile's build command without Docker
+	@scripts/check-image.sh
+
+lint: ## Run go vet and golangci-lint, with every build tag
+	@scripts/lint.sh

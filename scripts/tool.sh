@@ -35,6 +35,7 @@ case ${1:-} in
   redis-8) from_conda redis-8 'redis-server=8' redis-server ;;
   valkey) from_conda valkey valkey-server valkey-server ;;
   docker-compose) command -v docker-compose || from_conda docker-compose docker-compose docker-compose ;;
+  promtool) command -v promtool || from_conda prometheus prometheus promtool ;;
   golangci-lint) golangci_lint ;;
-  *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | golangci-lint" ;;
+  *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | promtool | golangci-lint" ;;
 esac

@@ -1,7 +1,7 @@
 package embedded
 
 import (
-	"crypto/sha1" //nolint:gosec // Redis names scripts by SHA-1
+	"crypto/sha1"
 	"encoding/hex"
 	"strings"
 	"sync"
@@ -72,7 +72,7 @@ func (c *scriptCache) manage(peer *server.Peer, subcommand string, args []string
 }
 
 func (c *scriptCache) add(script string) (hash, source string) {
-	sum := sha1.Sum([]byte(script)) //nolint:gosec // as above
+	sum := sha1.Sum([]byte(script))
 	hash, source = hex.EncodeToString(sum[:]), script
 	if strings.HasPrefix(script, "#!") {
 		source = "--" + script
