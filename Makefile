@@ -4,13 +4,16 @@
 PKG ?= ./...
 ARGS ?=
 
-.PHONY: help build up down test test-faults test-compose check-image lint
+.PHONY: help build dist up down test test-faults test-compose check-image lint
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "  %-14s %s\n", $$1, $$2 }'
 
 build: ## Build bin/bridge
 	go build -o bin/bridge ./cmd/bridge
+
+dist: ## Build archives and checksums for Linux and macOS into dist/
+	@scripts/dist.sh $(PLATFORMS)
 
 up: ## Start a real Kafka and a real Redis on loopback, and leave them running
 	@scripts/servers.sh up

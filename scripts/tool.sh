@@ -30,12 +30,24 @@ golangci_lint() {
   from_conda "$dir" "golangci-lint=$golangci_lint_version" golangci-lint
 }
 
+# Debian's package is unpacked, since installing it would start a server. conda-forge's has no promtool.
+promtool() {
+  local dir=$tools/promtool
+  if [ ! -x "$dir/usr/bin/promtool" ]; then
+    command -v apt-get >/dev/null || fail "promtool is missing: install it; it comes with Prometheus"
+    echo "Unpacking promtool from Debian's packages" >&2
+    mkdir -p "$dir"
+    (cd "$dir" && { apt-get download promtool 2>/dev/null || apt-get download prometheus; } && dpkg-deb --extract ./*.deb . && rm ./*.deb) >&2
+  fi
+  echo "$dir/usr/bin/promtool"
+}
+
 case ${1:-} in
   redis-server) command -v redis-server || from_conda redis-8 'redis-server=8' redis-server ;;
   redis-8) from_conda redis-8 'redis-server=8' redis-server ;;
   valkey) from_conda valkey valkey-server valkey-server ;;
   docker-compose) command -v docker-compose || from_conda docker-compose docker-compose docker-compose ;;
-  promtool) command -v promtool || from_conda prometheus prometheus promtool ;;
+  promtool) type -P promtool || promtool ;;
   golangci-lint) golangci_lint ;;
   *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | promtool | golangci-lint" ;;
 esac
