@@ -30,6 +30,10 @@ delivers it to the target when it is due. Every command takes its settings from 
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newSendCommand(),
+		newCancelCommand(),
+		newWatchCommand(),
+		newExplainCommand(),
 		newHealthcheckCommand(),
 		newVersionCommand(),
 	)
