@@ -168,8 +168,8 @@ func (e *Env) clearRedis(url string) {
 	ctx, cancel := patientContext()
 	defer cancel()
 	keys := client.Scan(ctx, 0, e.Name+"*", 1000).Iterator()
-	for keys.Next(ctx) {
-		client.Unlink(ctx, keys.Val())
+	for key := range keys.Vals(ctx) {
+		client.Unlink(ctx, key)
 	}
 	must(e.t, keys.Err(), "remove the test's keys")
 }
