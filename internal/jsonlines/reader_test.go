@@ -82,6 +82,7 @@ func TestABadLineIsNamedAndReadingGoesOn(t *testing.T) {
 		`{"value": "a"`:                    "one object on each line",
 		`{"value": "a"} {"value": "b"}`:    "one object on each line",
 		"{\"value\": \"caf\xe9\"}":         "UTF-8",
+		`{"value": NaN}`:                   "invalid character 'N'",
 		`{"vaule": "a"}`:                   `"vaule" is not a field`,
 		`{"for": "1s", "delay_for": "2s"}`: "twice",
 		`{"value": {"base64": "!"}}`:       "base64",

@@ -51,6 +51,9 @@ func decodeRequest(line []byte, defaults kafka.Message) (kafka.Message, error) {
 	}
 	fields, ok := membersOf(line)
 	if !ok {
+		if cause := json.Unmarshal(line, new(json.RawMessage)); cause != nil {
+			return kafka.Message{}, fmt.Errorf("%w (%w)", errNotObject, cause)
+		}
 		return kafka.Message{}, errNotObject
 	}
 	record := kafka.Message{Key: defaults.Key, Value: defaults.Value, Headers: slices.Clone(defaults.Headers)}
