@@ -81,7 +81,7 @@ func (s *Store) Tick(ctx context.Context, ticks []shard.Tick, pressure shard.Pre
 		for moves := range slices.Chunk(t.Moves, maxTickMoves) {
 			args := append(make([]any, 0, 1+4*len(moves)), reach)
 			for _, move := range moves {
-				args = append(appendMove(args, move), formatPair(move.Frontier, move.Horizon, move.Times != shard.Times{}))
+				args = append(appendMove(args, move), formatNumbers(move.Frontier, move.Horizon, move.Position))
 			}
 			calls, owners = append(calls, call{shard: t.Shard, args: args}), append(owners, t)
 		}
@@ -100,16 +100,22 @@ func (s *Store) Tick(ctx context.Context, ticks []shard.Tick, pressure shard.Pre
 }
 
 func appendMove(args []any, m shard.Move) []any {
-	return append(args, m.Source.String(),
-		formatPair(m.From.Offset, m.From.Arrival, m.From.Known), formatPair(m.To.Offset, m.To.Arrival, m.To.Known))
+	return append(args, m.Source.String(), formatCheckpoint(m.From), formatCheckpoint(m.To))
 }
 
-func formatPair(first, second int64, present bool) string {
-	if !present {
+func formatCheckpoint(c shard.Checkpoint) string {
+	if !c.Known {
 		return ""
 	}
-	text := append(strconv.AppendInt(make([]byte, 0, 40), first, 10), ' ')
-	return string(strconv.AppendInt(text, second, 10))
+	return formatNumbers(c.Offset, c.Arrival)
+}
+
+func formatNumbers(numbers ...int64) string {
+	text := make([]byte, 0, 64)
+	for _, n := range numbers {
+		text = append(strconv.AppendInt(text, n, 10), ' ')
+	}
+	return string(text[:len(text)-1])
 }
 
 // refusal returns the call's error, or why if the script declined.

@@ -73,23 +73,18 @@ func parseState(status *shard.Status, fields map[string]string) error {
 		if err != nil {
 			return err
 		}
-		first, second, err := parsePair(value)
-		switch {
-		case err != nil:
-			return err
-		case prefix == "c":
-			status.Checkpoints[source] = shard.Checkpoint{Offset: first, Arrival: second, Known: true}
-		case prefix == "t":
-			status.Times[source] = shard.Times{Frontier: first, Horizon: second}
+		var numbers [3]int64
+		for i, word := range strings.SplitN(value, " ", len(numbers)) {
+			if numbers[i], err = strconv.ParseInt(word, 10, 64); err != nil {
+				return err
+			}
+		}
+		switch prefix {
+		case "c":
+			status.Checkpoints[source] = shard.Checkpoint{Offset: numbers[0], Arrival: numbers[1], Known: true}
+		case "t":
+			status.Times[source] = shard.Times{Frontier: numbers[0], Horizon: numbers[1], Position: numbers[2]}
 		}
 	}
 	return nil
-}
-
-func parsePair(text string) (first, second int64, err error) {
-	firstText, secondText, _ := strings.Cut(text, " ")
-	if first, err = strconv.ParseInt(firstText, 10, 64); err == nil {
-		second, err = strconv.ParseInt(secondText, 10, 64)
-	}
-	return first, second, err
 }

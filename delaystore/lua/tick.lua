@@ -4,7 +4,7 @@
 --
 -- ARGV: how far past the horizon to clear tombstones, in milliseconds ('0'
 --   unless Redis is full, '+inf' for any); then (source, expected, new, times)
---   for each move, where times is 'frontier horizon', or '' to keep them.
+--   for each move, where times is 'frontier horizon position'.
 -- Returns: {0} with nothing changed if a checkpoint was not as expected, or
 --   {1, microseconds, earliest unfinished fire time or -1, horizon, tombstones
 --   left, tombstones cleared}.
@@ -15,10 +15,8 @@ if not fields then
 end
 local micros, now = clock()
 for at = 2, #ARGV, 4 do
-  if ARGV[at + 3] ~= '' then
-    fields[#fields + 1] = 't:' .. ARGV[at]
-    fields[#fields + 1] = ARGV[at + 3]
-  end
+  fields[#fields + 1] = 't:' .. ARGV[at]
+  fields[#fields + 1] = ARGV[at + 3]
 end
 if ARGV[1] ~= '0' then
   fields[#fields + 1] = 'full'

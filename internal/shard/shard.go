@@ -36,7 +36,7 @@ type Checkpoint struct {
 type Move struct {
 	Source   entry.Source
 	From, To Checkpoint
-	Times    // recorded by a tick, unless zero
+	Times    // recorded by a tick only
 }
 
 // Times say how far a partition is read.
@@ -45,6 +45,9 @@ type Times struct {
 	Frontier int64
 	// Horizon is a record timestamp below which nothing more is expected.
 	Horizon int64
+	// Position is where intake is. It shows progress even to a shard whose own
+	// checkpoint is further on, as it is while another shard is rebuilt.
+	Position int64
 }
 
 // Change is an encoded schedule or tombstone.

@@ -1,0 +1,81 @@
+package consumer
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/metrics"
+)
+
+// outcome is a request's type, and flags for what became of it.
+type outcome uint8
+
+const (
+	unknownType outcome = iota
+	cancelType
+	onceType
+	loopType
+	backoffType
+	cronType
+
+	typeMask outcome = 7
+	refused  outcome = 8
+	replayed outcome = 16 // read again in a rebuild
+	outcomes         = 32
+)
+
+func classify(request delay.Request, err error) outcome {
+	switch loop := request.Loop; {
+	case err != nil:
+		return unknownType
+	case request.Cancel:
+		return cancelType
+	case loop == nil:
+		return onceType
+	case loop.Cron != "":
+		return cronType
+	case loop.Power || loop.Factor > 1:
+		return backoffType
+	default:
+		return loopType
+	}
+}
+
+// tally counts requests as they are stored, and their offsets as succeeded or failed.
+type tally struct {
+	metrics           *metrics.Metrics
+	requests          [outcomes]prometheus.Counter
+	succeeded, failed prometheus.Counter
+}
+
+func newTally(m *metrics.Metrics) *tally {
+	return &tally{metrics: m, succeeded: m.Offsets.WithLabelValues("succeeded"), failed: m.Offsets.WithLabelValues("failed")}
+}
+
+func (t *tally) count(o outcome) {
+	if t.requests[o] == nil {
+		t.requests[o] = t.metrics.Requests.WithLabelValues(o.labels())
+	}
+	t.requests[o].Inc()
+	if o&refused != 0 {
+		t.failed.Inc()
+	} else {
+		t.succeeded.Inc()
+	}
+}
+
+func (o outcome) labels() (action, kind, result string) {
+	action, kind, result = "schedule", [...]string{"unknown", "none", "once", "loop", "backoff", "cron"}[o&typeMask], "accepted"
+	switch o & typeMask { //nolint:exhaustive // the rest are schedules
+	case unknownType:
+		action = "unknown"
+	case cancelType:
+		action = "cancel"
+	}
+	if o&replayed != 0 {
+		result = "replayed"
+	} else if o&refused != 0 {
+		result = "refused"
+	}
+	return action, kind, result
+}
