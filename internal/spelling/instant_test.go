@@ -94,7 +94,7 @@ func TestDoubtfulInstantsAreRefusedWithTheirCause(t *testing.T) {
 		errByteOrder:    {long(binary.LittleEndian, 1706933106e3), long(binary.LittleEndian, 0x018d6d243518), long(binary.LittleEndian, 1706933106)},
 		ErrOutOfRange:   {"99999999999999999999", "1e300"},
 		errNotInstant: {
-			"", "tomorrow", "30s", "09:00", "Feb 3 09:00 UTC", "Invalid Date", "-1706933106", "2024-02-03T04:05:06+25:00",
+			"", "tomorrow", "30s", "09:00", "Feb 3 09:00 UTC", "24 Feb 03 09:00 UTC", "Invalid Date", "-1706933106", "2024-02-03T04:05:06+25:00",
 			"2024-02-03T05:05:06 01:00", "2024-02-03T04:05:06+01:00 PM", "2024-02-03T04:05:06Z/2024-02-04T04:05:06Z",
 			"2024-02-03T04:05:06+01:00Z", "2024-02-03 04:05:06 +0100 +0200", "2024-02-03T04:05:06Z +1h", "2024-02-03+01:00",
 			strings.Repeat("1", 300),

@@ -23,13 +23,13 @@ var (
 	packedStamp  = regexp.MustCompile(`(?i)^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)?`)
 	yearLastDate = regexp.MustCompile(`(?:^| )\d\d?[-/.]\d\d?[-/.]\d{2,4}\b`)
 
-	yearFirstDate = regexp.MustCompile(`\b(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|_|(Z)$|\b)`)
+	yearFirstDate = regexp.MustCompile(`(?:^\+|\b)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|_|(Z)$|\b)`)
 	timeOfDay     = regexp.MustCompile(`\b(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP])\.?M\b\.?)?| ?([AP])\.?M\b\.?)`)
 	numericOffset = regexp.MustCompile(` ((?:UTC?|GMT)?[-+]\d[\d:]*)(?: |$)`)
 	dayThenMonth  = regexp.MustCompile(`\b(\d\d?)(?:ST|ND|RD|TH|\.)?(?: OF)?[ /-]([A-Z]{3,9})\b\.?[/-]?`)
 	monthThenDay  = regexp.MustCompile(`\b([A-Z]{3,9})\.?[ -](\d\d?)(?:ST|ND|RD|TH)?\b-?`)
 	weekdayName   = regexp.MustCompile(`\b(SUN|MON|TUE|WED|THU|FRI|SAT)(?:DAY|S|SDAY|NESDAY|R|RS|RSDAY|URDAY)?\b\.?`)
-	loneYear      = regexp.MustCompile(`(?:^|[ ,])(\d{4})\b`)
+	loneYear      = regexp.MustCompile(`(?:^|[ ,])(\d{4}|\d\d)\b`)
 	filler        = regexp.MustCompile(`,|\b(?:AT|ON|THE)\b`)
 	abbreviation  = regexp.MustCompile(`^[A-Z]{1,5}$`)
 )
@@ -160,6 +160,12 @@ func (s *stamp) readWordedDate() bool {
 		return false
 	}
 	s.year = smallNumber(year[1])
+	if len(year[1]) == 2 {
+		// In "03 Feb 24" either number could be the year. The mail and cookie
+		// formats that print this also print a weekday, which tells.
+		s.year += 2000
+		return s.weekday != ""
+	}
 	return true
 }
 
