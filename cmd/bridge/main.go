@@ -30,6 +30,8 @@ delivers it to the target when it is due. Every command takes its settings from 
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newRunCommand(),
+		newDevCommand(),
 		newSendCommand(),
 		newCancelCommand(),
 		newWatchCommand(),
