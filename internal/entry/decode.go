@@ -90,6 +90,15 @@ func (m Member) uint48(at int) int64 {
 // Decode fills s from an entry's bytes and the Name of its route. Key, Value
 // and Headers point into data and id, so they must not be written to.
 func (s *Stored) Decode(id, data, routeName string) error {
+	return s.decode(id, data, routeName, true)
+}
+
+// DecodeOutline is Decode without the key, headers and value, so data may be cut short after the loop.
+func (s *Stored) DecodeOutline(id, data, routeName string) error {
+	return s.decode(id, data, routeName, false)
+}
+
+func (s *Stored) decode(id, data, routeName string, withPayload bool) error {
 	raw := view(data)
 	if len(raw) > 0 && raw[0] > Format {
 		return fmt.Errorf("the entry has format %d: %w", raw[0], ErrNewerFormat)
@@ -120,7 +129,7 @@ func (s *Stored) Decode(id, data, routeName string) error {
 	s.headBytes = len(raw) - len(in.Src)
 	s.readProgress(&in)
 	s.prefix = data[:len(raw)-len(in.Src)]
-	return s.readMessage(&in)
+	return s.readMessage(&in, withPayload)
 }
 
 func (e *Entry) readProgress(in *kbin.Reader) {
@@ -134,7 +143,7 @@ func (e *Entry) readProgress(in *kbin.Reader) {
 	}
 }
 
-func (e *Entry) readMessage(in *kbin.Reader) error {
+func (e *Entry) readMessage(in *kbin.Reader, withPayload bool) error {
 	flags := in.Uvarint()
 	e.ETF1 = flags&isETF1 != 0
 	if flags&hasPartition != 0 {
@@ -145,6 +154,9 @@ func (e *Entry) readMessage(in *kbin.Reader) error {
 	}
 	if flags&hasLoop != 0 {
 		e.Loop = readLoop(in)
+	}
+	if !withPayload {
+		flags = nullKey | nullValue
 	}
 	switch {
 	case flags&keyIsID != 0:
