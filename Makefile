@@ -4,7 +4,7 @@
 PKG ?= ./...
 ARGS ?=
 
-.PHONY: help build dist up down test test-faults test-compose check-image lint
+.PHONY: help build dist up down test test-faults test-examples test-compose check-image lint
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "  %-14s %s\n", $$1, $$2 }'
@@ -26,6 +26,9 @@ test: ## Run the tests on real servers, with the race detector
 
 test-faults: ## Also run the slow tests, which start and harm servers of their own
 	@scripts/with-servers.sh go test -tags=faults -count=1 -p=1 -timeout=60m $(ARGS) $(PKG)
+
+test-examples: ## Run the Java, Python, Node and kcat examples against the bridge
+	@scripts/with-servers.sh go test -tags=examples -count=1 -timeout=15m $(ARGS) ./examples
 
 test-compose: ## Run the end-to-end tests against the Compose stack (needs Docker)
 	@scripts/test-compose.sh $(ARGS)
