@@ -9,13 +9,16 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
+	"github.com/delaybridge/delaybridge/internal/demo"
 	"github.com/delaybridge/delaybridge/internal/embedded"
 	"github.com/delaybridge/delaybridge/internal/service"
 	"github.com/delaybridge/delaybridge/internal/settings"
 )
 
 func newDevCommand() *cobra.Command {
+	var withDemo bool
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run the service with Kafka and Redis embedded, to try it out",
@@ -25,27 +28,28 @@ Kafka listens on the first address of BRIDGE_KAFKA_BROKERS, which must be on loo
 on the address of BRIDGE_REDIS_URL if it can, and otherwise on a free port. Target topics are created
 on demand, and each delivery is logged.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runDev(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runDev(cmd, withDemo) },
 	}
+	cmd.Flags().BoolVar(&withDemo, "demo", false, "send sample traffic, to fill the console; deliveries are then not logged")
 	return cmd
 }
 
-func runDev(cmd *cobra.Command) error {
+func runDev(cmd *cobra.Command, withDemo bool) error {
 	s, err := settings.Load()
 	if err != nil {
 		return err
 	}
-	kafka, err := embedded.StartKafka(s.KafkaBrokers[0])
-	if err != nil {
-		return settings.Invalid("BRIDGE_KAFKA_BROKERS",
-			fmt.Sprintf("the embedded Kafka cannot %v; give it a free loopback address, such as localhost:9192", err))
-	}
-	defer kafka.Close()
 	redis, err := startDevRedis(s.Redis)
 	if err != nil {
 		return err
 	}
 	defer redis.Close()
+	kafka, err := embedded.StartKafkaBeside(s.KafkaBrokers[0], redis)
+	if err != nil {
+		return settings.Invalid("BRIDGE_KAFKA_BROKERS",
+			fmt.Sprintf("the embedded Kafka cannot %v; give it a free loopback address, such as localhost:9192", err))
+	}
+	defer kafka.Close()
 	listener, err := net.Listen("tcp", s.HTTPAddr)
 	if err != nil {
 		return settings.Invalid("BRIDGE_HTTP_ADDR", fmt.Sprintf("cannot %v; give it a free address, such as 127.0.0.1:8180", err))
@@ -57,8 +61,14 @@ func runDev(cmd *cobra.Command) error {
 	if strings.TrimSpace(os.Getenv("BRIDGE_LOG_FORMAT")) == "" {
 		s.LogFormat = "console"
 	}
+	if withDemo && strings.TrimSpace(os.Getenv("BRIDGE_LOG_LEVEL")) == "" {
+		s.LogLevel = zap.WarnLevel // or the console's address would scroll away
+	}
 	printWelcome(cmd.OutOrStdout(), s, localURL(listener.Addr().String()))
 	log := startLogging(s, cmd.ErrOrStderr())
+	if withDemo {
+		defer demo.Start(cmd.Context(), dialKafka(s), s.RequestTopics[0], log)()
+	}
 	return service.Run(cmd.Context(), s, log, service.Options{Listener: listener, Dev: true, Version: version()})
 }
 

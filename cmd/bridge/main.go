@@ -36,6 +36,11 @@ delivers it to the target when it is due. Every command takes its settings from 
 		newCancelCommand(),
 		newWatchCommand(),
 		newExplainCommand(),
+		newListCommand(),
+		newGetCommand(),
+		newStatsCommand(),
+		newDeadLettersCommand(),
+		newDoctorCommand(),
 		newHealthcheckCommand(),
 		newVersionCommand(),
 	)

@@ -18,17 +18,17 @@ type Kafka struct {
 
 // StartKafka listens on addr, where port 0 picks a free one. Its error wraps ErrNotLoopback or
 // ErrPortTaken if that is the cause.
-func StartKafka(addr string) (*Kafka, error) {
+func StartKafka(addr string, options ...kfake.Opt) (*Kafka, error) {
 	listener, err := listenOnLoopback(addr)
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := kfake.NewCluster(
+	cluster, err := kfake.NewCluster(append(options,
 		kfake.NumBrokers(1),
 		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return listener, nil }),
 		kfake.GroupMinSessionTimeout(time.Second),
 		kfake.DefaultNumPartitions(1),
-	)
+	)...)
 	if err != nil {
 		listener.Close()
 		return nil, fmt.Errorf("start the embedded Kafka: %w", err)

@@ -4,6 +4,7 @@ package etf1
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,6 +65,17 @@ func AppendHeaders(dst []kafka.Header, id, requestTopic string, at time.Time) []
 		kafka.Header{Key: headerTimestamp, Value: strconv.AppendInt(nil, at.Unix(), 10)},
 		kafka.Header{Key: headerKey, Value: []byte(id)},
 		kafka.Header{Key: headerTopic, Value: []byte(requestTopic)})
+}
+
+// WithEpoch returns a request's headers with another due time, rounded up to a whole second.
+func WithEpoch(headers []kafka.Header, due time.Time) []kafka.Header {
+	changed := slices.Clone(headers)
+	for i := range changed {
+		if changed[i].Key == headerEpoch {
+			changed[i].Value = strconv.AppendInt(nil, due.Add(time.Second-1).Unix(), 10)
+		}
+	}
+	return changed
 }
 
 // checkEpoch admits whole Unix seconds only. The native reader would take

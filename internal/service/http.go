@@ -10,6 +10,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
+
+	"github.com/delaybridge/delaybridge/internal/api"
 )
 
 func (svc *service) routes() http.Handler {
@@ -17,6 +19,7 @@ func (svc *service) routes() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, svc.ready()) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(svc.Metrics.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.Handle("/", api.Handler(svc.Settings, svc.operator, svc.Log))
 	return mux
 }
 

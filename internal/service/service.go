@@ -13,6 +13,7 @@ import (
 
 	"github.com/delaybridge/delaybridge/consumer"
 	"github.com/delaybridge/delaybridge/internal/instance"
+	"github.com/delaybridge/delaybridge/internal/operator"
 	"github.com/delaybridge/delaybridge/internal/settings"
 	"github.com/delaybridge/delaybridge/producer"
 )
@@ -32,6 +33,7 @@ type service struct {
 	*instance.Instance
 	consumer *consumer.Consumer
 	poller   *producer.Poller
+	operator *operator.Operator
 	// waitingFor is why the consumer has not been started, until it has.
 	waitingFor atomic.Pointer[error]
 }
@@ -50,6 +52,7 @@ func Run(ctx context.Context, s settings.Settings, log *zap.Logger, opts Options
 	defer svc.Close()
 	svc.poller = producer.NewPoller(svc.Instance)
 	svc.consumer = consumer.New(svc.Instance, svc.poller)
+	svc.operator = operator.New(s, svc.Store, svc.Kafka)
 	svc.waitingFor.Store(new(errors.New("starting")))
 	svc.Metrics.Watch(svc.Store.Status, svc.ready)
 
@@ -79,6 +82,7 @@ func (svc *service) run(ctx context.Context) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return svc.consumer.Run(ctx) })
 	parts.Go(func() error { return svc.keepTopics(ctx) })
+	parts.Go(func() error { svc.operator.Watch(ctx, svc.Metrics); return nil })
 	return parts.Wait()
 }
 

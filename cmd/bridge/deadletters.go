@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/operator"
+)
+
+func newDeadLettersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dead-letters",
+		Short: "List, show and replay what could not be delivered",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newLettersListCommand(), newLettersGetCommand(), newLettersReplayCommand())
+	return cmd
+}
+
+func addLetterFilter(cmd *cobra.Command, filter *operator.LetterFilter) {
+	cmd.Flags().StringVar(&filter.Code, "code", "", "only those with this error code")
+	cmd.Flags().StringVar(&filter.ID, "id", "", "only those with this id")
+	cmd.Flags().StringVar(&filter.Target, "target", "", "only those for this topic")
+	codes := []cobra.Completion{
+		string(delay.CodeMissingHeader), string(delay.CodeBadValue), string(delay.CodeUnknownHeader), string(delay.CodeConflict),
+		string(delay.CodeOverLimit), string(delay.CodeTargetDenied), string(delay.CodeUndeliverable),
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("code", cobra.FixedCompletions(codes, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func newLettersListCommand() *cobra.Command {
+	var filter operator.LetterFilter
+	var flags listFlags
+	cmd := &cobra.Command{
+		Use:               "list",
+		Short:             "List dead letters with their reasons, from the newest",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: operate(func(cmd *cobra.Command, _ []string, d *deployment) error {
+			out, headed := newTable(cmd.OutOrStdout()), false
+			return flags.eachPage(cmd, "No dead letter matches.", func(cursor string, size int) (int, string, error) {
+				page, err := d.Letters(cmd.Context(), filter, cursor, size)
+				if err != nil || len(page.Letters) == 0 {
+					return 0, page.Cursor, err
+				}
+				if flags.asJSON {
+					return len(page.Letters), page.Cursor, writeJSONLines(cmd.OutOrStdout(), page.Letters...)
+				}
+				if !headed {
+					out.row("LETTER", "AT", "ID", "CODE", "REASON")
+					headed = true
+				}
+				for _, l := range page.Letters {
+					id := "-"
+					if l.ID != nil {
+						id = terminalText(l.ID)
+					}
+					out.row(letterName(l.LetterRef), l.At.String(), id, terminalProse(l.Code), terminalProse(l.Reason))
+				}
+				return len(page.Letters), page.Cursor, out.Flush()
+			})
+		}),
+	}
+	addLetterFilter(cmd, &filter)
+	flags.addTo(cmd)
+	return cmd
+}
+
+func newLettersGetCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:               "get PARTITION/OFFSET",
+		Short:             "Show a dead letter with its key, headers and value",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: operate(func(cmd *cobra.Command, args []string, d *deployment) error {
+			ref, err := parseLetterName(args[0])
+			if err != nil {
+				return err
+			}
+			letter, err := d.Letter(cmd.Context(), ref)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return writeJSONLines(cmd.OutOrStdout(), letter)
+			}
+			return writeLetter(cmd.OutOrStdout(), &letter)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func writeLetter(w io.Writer, l *operator.Letter) error {
+	out := newTable(w)
+	out.fact("letter", letterName(l.LetterRef))
+	out.fact("at", l.At.String())
+	out.message(l.Key, l.Headers, l.Value)
+	return out.Flush()
+}
+
+func letterName(ref operator.LetterRef) string {
+	return fmt.Sprintf("%d/%d", ref.Partition, ref.Offset)
+}
+
+func parseLetterName(name string) (operator.LetterRef, error) {
+	partitionText, offsetText, _ := strings.Cut(name, "/")
+	partition, partitionErr := strconv.ParseInt(partitionText, 10, 32)
+	offset, offsetErr := strconv.ParseInt(offsetText, 10, 64)
+	if partitionErr != nil || offsetErr != nil {
+		return operator.LetterRef{}, withExitCode(exitUsage, fmt.Errorf("%q is not PARTITION/OFFSET, as dead-letters list shows it", name))
+	}
+	return operator.LetterRef{Partition: int32(partition), Offset: offset}, nil
+}

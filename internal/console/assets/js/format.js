@@ -1,0 +1,41 @@
+// Numbers and times as people read them.
+
+const plain = new Intl.NumberFormat('en');
+const threeDigits = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+export const count = (number) => plain.format(number);
+export const compact = (number) => threeDigits.format(number);
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+
+export function size(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
+}
+
+const units = [['d', 86_400_000], ['h', 3_600_000], ['min', 60_000], ['s', 1000]];
+
+/** Milliseconds in their two largest units. */
+export function duration(ms) {
+  if (ms < 1000) return `${compact(ms)} ms`;
+  if (ms < 10_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  const index = units.findIndex(([, length]) => ms >= length);
+  const [name, length] = units[index];
+  const [nextName, nextLength] = units[index + 1] ?? ['', Infinity];
+  const rest = Math.floor((ms % length) / nextLength);
+  return `${count(Math.floor(ms / length))} ${name}${rest ? ` ${rest} ${nextName}` : ''}`;
+}
+
+/** An instant's distance from now, which is the server's time, since the browser's may be wrong. */
+export function relative(instant, now) {
+  const ms = Date.parse(instant) - Date.parse(now);
+  if (Math.abs(ms) < 1000) return 'now';
+  return ms > 0 ? `in ${duration(ms)}` : `${duration(-ms)} ago`;
+}
+
+/** An instant in the browser's time zone, to the second. */
+export function localTime(instant) {
+  const date = new Date(instant);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+export const localZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
