@@ -60,7 +60,7 @@ func (c *Client) topicsAt(ctx context.Context, addr string, names []string) (map
 	}
 	var res kmsg.MetadataResponse
 	buf, err := c.call(ctx, addr, req, &res)
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("the connection was closed (is it Kafka 3.1 or later, and do the TLS and SASL settings match its listener?): %w", err)
 	}
 	if err != nil {
