@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/broker"
 	"github.com/delaybridge/delaybridge/internal/settings"
 )
 
@@ -67,7 +68,7 @@ func pipedValue(input io.Reader) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return io.ReadAll(io.LimitReader(input, maxRequestBytes+1))
+	return io.ReadAll(io.LimitReader(input, broker.MaxRecordBytes+1))
 }
 
 // sendRequest checks and sends one request, and says what it asked for.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/delaybridge/delaybridge/internal/broker"
 	"github.com/delaybridge/delaybridge/internal/testkit"
 )
 
@@ -50,7 +51,7 @@ func TestSendWritesNothingThatWouldBeRefused(t *testing.T) {
 		"name=value": {"--for", "1s", "-H", "trace: abc"},
 		"over 8 MiB": {"--for", "1s"},
 	} {
-		got := runSend(t, env, strings.Repeat("x", maxRequestBytes+1), args...)
+		got := runSend(t, env, strings.Repeat("x", broker.MaxRecordBytes+1), args...)
 		if got.ExitCode != exitUsage || !strings.Contains(got.Stderr, phrase) {
 			t.Errorf("send %q: %+v", args, got)
 		}

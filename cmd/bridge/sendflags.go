@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/broker"
 	"github.com/delaybridge/delaybridge/internal/settings"
 )
 
@@ -102,20 +103,13 @@ func (f *requestFlags) openFile() (io.ReadCloser, error) {
 	return file, nil
 }
 
-// maxRequestBytes is the bridge's limit on a record.
-const maxRequestBytes = 8 << 20
-
 // checkRequest refuses what a bridge with these settings would.
 func checkRequest(s settings.Settings, record kafka.Message, at time.Time) (delay.Request, error) {
 	request, err := delay.Parse(record.Headers, at)
 	if err != nil || request.Cancel {
 		return request, err
 	}
-	size := len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += len(header.Key) + len(header.Value)
-	}
-	if size > maxRequestBytes {
+	if size := (&broker.Record{Key: record.Key, Value: record.Value, Headers: record.Headers}).Size(); size > broker.MaxRecordBytes {
 		return request, &delay.Error{Code: delay.CodeOverLimit, Message: "the record is over 8 MiB; store the payload elsewhere and send a reference"}
 	}
 	return request, s.CheckTarget(request.Target)

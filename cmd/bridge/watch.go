@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"syscall"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/spf13/cobra"
@@ -90,14 +91,19 @@ func (w *topicWatch) run(ctx context.Context) error {
 func (w *topicWatch) awaitStart(ctx context.Context) (offsets []int64, err error) {
 	waitErr := backoff.Until(ctx, func() error {
 		offsets, err = w.startOffsets(ctx)
-		// Waiting does not mend credentials or permissions.
-		if errors.Is(err, kafka.SASLAuthenticationFailed) || errors.Is(err, kafka.UnsupportedSASLMechanism) ||
-			errors.Is(err, kafka.TopicAuthorizationFailed) {
-			return nil
+		if isStartingUp(err) {
+			return err
 		}
-		return err
+		return nil
 	}, w.trouble)
 	return offsets, cmp.Or(waitErr, err)
+}
+
+// isStartingUp tells what waiting may mend from a wrong name, certificate or password.
+func isStartingUp(err error) bool {
+	code, _ := errors.AsType[kafka.Error](err)
+	return code.Temporary() || code == kafka.BrokerNotAvailable ||
+		errors.Is(err, broker.ErrNoLeader) || errors.Is(err, syscall.ECONNREFUSED)
 }
 
 func (w *topicWatch) startOffsets(ctx context.Context) ([]int64, error) {
