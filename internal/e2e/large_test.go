@@ -41,7 +41,8 @@ func checkPeakMemory(t *testing.T, bridge *testkit.Process) {
 	t.Helper()
 	peak := bridge.PeakMemory()
 	t.Logf("peak resident memory: %d MiB", peak>>20)
-	if peak > memoryLimit {
+	// The race detector multiplies memory; make test-faults runs without it.
+	if peak > memoryLimit && !testkit.RaceDetector() {
 		t.Errorf("the bridge took %d MiB", peak>>20)
 	}
 }

@@ -1,0 +1,247 @@
+package delaystore
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/shard"
+	"github.com/delaybridge/delaybridge/internal/testkit"
+)
+
+const longAgo = 1705320000000
+
+// oneShard drives shard 0 of a store, with two request partitions.
+type oneShard struct {
+	*Store
+	t      *testing.T
+	redis  redis.UniversalClient
+	lease  shard.Lease
+	stored [2]shard.Checkpoint
+}
+
+func partitionSource(partition int) entry.Source {
+	return entry.Source{Topic: entry.TagOf([16]byte{1}), Partition: uint16(partition)}
+}
+
+func newOneShard(t *testing.T) *oneShard {
+	t.Parallel()
+	env := testkit.New(t, testkit.WithoutTopics())
+	s := &oneShard{Store: New(env.Settings()), t: t, redis: env.Redis()}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func (s *oneShard) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *oneShard) claim(confirm func(context.Context) error) error {
+	leases, err := s.Claim(s.t.Context(), []int{0}, []shard.Watched{{Source: partitionSource(0)}, {Source: partitionSource(1)}}, confirm)
+	if err == nil {
+		s.lease = leases[0]
+	}
+	return err
+}
+
+func confirmed(context.Context) error { return nil }
+
+// write stores e as the next record of a partition, due long ago unless it says otherwise.
+func (s *oneShard) write(partition int, e entry.Entry) {
+	s.t.Helper()
+	from := s.stored[partition]
+	e.Source, e.Offset, e.Partition, e.Run = partitionSource(partition), from.Offset, delay.AnyPartition, max(e.Run, 1)
+	e.Timestamp = max(e.Timestamp, longAgo)
+	e.Arrival, e.Due = e.Timestamp, max(e.Due, longAgo)
+	route := entry.NewRoute("orders", "requests")
+	change := shard.Change{ID: e.ID, Data: e.Append(nil, route), Kind: e.Kind, At: e.Timestamp}
+	if e.Kind == entry.Schedule {
+		change.Route, change.At = &route, e.FireAt()
+	}
+	s.stored[partition] = shard.Checkpoint{Offset: from.Offset + 1, Arrival: e.Arrival, Known: true}
+	writes := []shard.Write{{Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
+	s.Write(s.t.Context(), writes)
+	s.must(writes[0].Err)
+}
+
+// tick says that each partition is read through the given time.
+func (s *oneShard) tick(pressure shard.Pressure, through ...int64) shard.Tick {
+	s.t.Helper()
+	ticks := make([]shard.Tick, 1)
+	for p, at := range through {
+		ticks[0].Moves = append(ticks[0].Moves, shard.Move{
+			Source: partitionSource(p), From: s.stored[p], To: s.stored[p], Times: shard.Times{Frontier: at, Horizon: at},
+		})
+	}
+	s.Tick(s.t.Context(), ticks, pressure)
+	s.must(ticks[0].Err)
+	return ticks[0]
+}
+
+func (s *oneShard) read(unguarded int64) shard.Read {
+	reads := []shard.Read{{Lease: s.lease, Unguarded: unguarded, MaxCount: shard.BatchLimit, MaxBytes: 1 << 16}}
+	s.Read(s.t.Context(), reads)
+	return reads[0]
+}
+
+func (s *oneShard) finish(items []shard.Item) {
+	s.t.Helper()
+	finishes := make([]shard.Finish, 1)
+	for i := range items {
+		finishes[0].Items = append(finishes[0].Items, &items[i])
+	}
+	s.Finish(s.t.Context(), finishes)
+	s.must(finishes[0].Err)
+}
+
+func (s *oneShard) expectDue(want string) []shard.Item {
+	s.t.Helper()
+	r, got := s.read(shard.Never), ""
+	s.must(r.Err)
+	for _, item := range r.Items {
+		got += string(item.Value)
+	}
+	if got != want {
+		s.t.Fatalf("due: %q, want %q", got, want)
+	}
+	return r.Items
+}
+
+func TestNothingIsReadPastTheLowestFrontier(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: "a", Progress: entry.Progress{Due: longAgo + 5000}})
+	for _, step := range []struct {
+		other int64
+		want  int
+	}{{0, 0}, {longAgo + 3999, 0}, {longAgo + 4000, 1}} {
+		s.tick(shard.Expired, longAgo+9000, step.other)
+		if r := s.read(0); r.Err != nil || len(r.Items) != step.want {
+			t.Errorf("with the other partition at %d: %d items, %v", step.other, len(r.Items), r.Err)
+		}
+	}
+}
+
+func TestFinishLeavesAReplacementAlone(t *testing.T) {
+	for name, again := range map[string]int64{"done": 0, "rescheduled": shard.Never - 1} {
+		t.Run(name, func(t *testing.T) {
+			s := newOneShard(t)
+			s.must(s.claim(confirmed))
+			s.write(0, entry.Entry{ID: "a", Value: []byte("old")})
+			s.tick(shard.Expired, longAgo+9000, longAgo+9000)
+			inFlight := s.expectDue("old")
+			s.write(0, entry.Entry{ID: "a", Value: []byte("new")})
+			inFlight[0].Again = again
+			s.finish(inFlight)
+			s.expectDue("new")
+		})
+	}
+}
+
+func TestFinishedRequestStopsTheOneItReplaced(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: "a", Timestamp: longAgo + 10, Value: []byte("new")})
+	s.finish(s.expectDue("new"))
+	s.write(1, entry.Entry{ID: "a", Timestamp: longAgo, Value: []byte("old")})
+	s.expectDue("")
+}
+
+func TestTombstoneGoesOnlyWhenEveryPartitionIsPastIt(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
+	expiry := longAgo + s.tombstoneTTL.Milliseconds()
+	if left := s.tick(shard.Expired, expiry, expiry-1).Tombstones; left != 1 {
+		t.Errorf("%d tombstones with one partition behind", left)
+	}
+	if left := s.tick(shard.Expired, expiry, expiry).Tombstones; left != 0 || s.redis.Exists(t.Context(), s.keys[0][entriesKey]).Val() != 0 {
+		t.Errorf("%d tombstones, or their entries, are left", left)
+	}
+}
+
+func TestPutBackEntryStaysUnfinished(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: "a", Value: []byte("a")})
+	items := s.expectDue("a")
+	items[0].Again, items[0].FailingSince = shard.Never-1, longAgo
+	s.finish(items)
+	s.expectDue("")
+	if got := s.tick(shard.Expired, 1).Earliest; got != longAgo {
+		t.Errorf("the earliest unfinished fire time is %d", got)
+	}
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
+	if got := s.tick(shard.Expired, 1).Earliest; got != shard.Never {
+		t.Errorf("after its cancel it is %d", got)
+	}
+}
+
+func TestPausedClaimantCannotTakeAShardBack(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	first := s.lease
+	// The successor claims just after this one has confirmed its membership.
+	if err := s.claim(func(context.Context) error { return s.claim(confirmed) }); !errors.Is(err, shard.ErrFenced) {
+		t.Errorf("the late claim got %v", err)
+	}
+	s.must(s.read(0).Err)
+	if s.lease = first; !errors.Is(s.read(0).Err, shard.ErrFenced) {
+		t.Error("the first owner can still read")
+	}
+}
+
+func TestReadIsBoundedByBytes(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	for i, size := range []int{25_000, 25_000, 1 << 20} {
+		s.write(0, entry.Entry{ID: strconv.Itoa(i), Value: make([]byte, size)}) // zeros, so stored very small
+	}
+	r := s.read(shard.Never)
+	if len(r.Items) != 2 {
+		t.Fatalf("read %d items, %v", len(r.Items), r.Err)
+	}
+	s.finish(r.Items)
+	if r = s.read(shard.Never); len(r.Items) != 0 || !r.TooLarge {
+		t.Errorf("read %d items, too large: %v", len(r.Items), r.TooLarge)
+	}
+}
+
+func TestNewerFormatIsRefusedUntouched(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.redis.HSet(t.Context(), s.keys[0][stateKey], "format", "2").Err())
+	_, statusErr := s.Status(t.Context())
+	ticks := []shard.Tick{{Moves: []shard.Move{{Source: partitionSource(0)}}}}
+	s.Tick(t.Context(), ticks, shard.Expired)
+	for _, err := range []error{statusErr, ticks[0].Err, s.read(0).Err} {
+		if !errors.Is(err, entry.ErrNewerFormat) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if fields := s.redis.HLen(t.Context(), s.keys[0][stateKey]).Val(); fields != 1 {
+		t.Errorf("the state has %d fields", fields)
+	}
+}
+
+func TestClockTrustsTheQuickestReplyUntilContradicted(t *testing.T) {
+	var c clock
+	for _, step := range []struct{ shard, micros, sent, received, want int64 }{
+		{0, 10_000, 0, 100, 9900},
+		{0, 11_050, 1000, 5000, 9900}, // a slow reply says nothing new
+		{0, 16_000, 6000, 6010, 9990},
+		{0, 9000, 7000, 7010, 1990}, // Redis's clock was set back
+		{1, 90_000, 8000, 8010, 1990},
+	} {
+		if c.observe(int(step.shard), step.micros, step.sent, step.received); c.slowest.Load() != step.want {
+			t.Errorf("after %+v the offset is %d", step, c.slowest.Load())
+		}
+	}
+}
