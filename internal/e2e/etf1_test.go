@@ -168,3 +168,15 @@ func TestABadETF1RequestIsALetterInThatDialectsWords(t *testing.T) {
 	expectValues(t, letters, "bad")
 	expectLetter(t, letters[0], "bad-value", `scheduler-epoch "tomorrow"`, "Unix seconds")
 }
+
+func TestANativeRequestReplacesOrCancelsAnETF1One(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	schedules := newETF1Topic(env)
+	inprocess.Start(env)
+	sent, due := time.Now().Add(-time.Minute), time.Now().Add(time.Hour)
+	env.Produce(stamped(sent, schedules.schedule("a", "old", due)), stamped(sent, schedules.schedule("b", "old", due)))
+	env.AwaitCommitted(schedules.name)
+	env.Produce(env.Request("new", "delay-id", "a", "delay-for", "0"), env.Cancel("b"))
+	expectValues(t, schedules.finalRecords(t, env.Target), "new")
+}
