@@ -16,6 +16,8 @@ import (
 
 const (
 	beat = 250 * time.Millisecond
+	// All at once, the backlog would flatten the rest of the chart of rates.
+	backlogPerBeat = 16
 	// Mistakes are rare, so that their letters stay readable.
 	beatsPerMistake = 240
 )
@@ -47,13 +49,14 @@ func run(ctx context.Context, client *broker.Client, topic string, log *zap.Logg
 	if backoff.Until(ctx, func() error { _, err := client.Topic(ctx, topic); return err }, func(error) {}) != nil {
 		return
 	}
-	requests := backlog()
+	waiting := backlog()
 	for n := 0; ctx.Err() == nil; n++ {
-		if err := send(requests); err != nil && ctx.Err() == nil {
+		share := min(len(waiting), backlogPerBeat)
+		if err := send(append(traffic(n), waiting[:share]...)); err != nil && ctx.Err() == nil {
 			log.Warn("cannot send sample traffic", zap.Error(err))
 		}
 		backoff.Sleep(ctx, beat)
-		requests = traffic(n)
+		waiting = waiting[share:]
 	}
 }
 

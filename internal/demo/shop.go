@@ -16,6 +16,10 @@ func backlog() []request {
 		{"stock-sync", "inventory", `{"warehouse":"north"}`, []string{delay.HeaderEvery, "15s", delay.HeaderJitter, "2s"}},
 		{"thumbnail-31", "inventory", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", []string{delay.HeaderFor, "3h", "content-type", "image/png"}},
 	}
+	for n := range mistakes {
+		requests = append(requests, mistake(n))
+	}
+	named := len(requests)
 	for n := range 420 {
 		requests = append(requests, orderTimeout(n, between(5*time.Second, 30*time.Minute)))
 	}
@@ -28,9 +32,8 @@ func backlog() []request {
 			[]string{delay.HeaderFor, between(6*time.Hour, 14*24*time.Hour)},
 		})
 	}
-	for n := range mistakes {
-		requests = append(requests, mistake(n))
-	}
+	bulk := requests[named:]
+	rand.Shuffle(len(bulk), func(i, j int) { bulk[i], bulk[j] = bulk[j], bulk[i] })
 	return requests
 }
 

@@ -41,7 +41,7 @@ func (e *exam) checkBrokerClock(ctx context.Context, topics []requestTopic) {
 		e.skip(check, "no request topic is known to be stamped by the broker")
 		return
 	}
-	switch ahead, measured, err := e.brokerSkew(ctx, topics[at].Topic); {
+	switch ahead, measured, err := brokerSkew(ctx, e.kafka, topics[at].Topic, e.store.Now); {
 	case err != nil:
 		e.skip(check, "%v", err)
 	case !measured:
@@ -53,17 +53,17 @@ func (e *exam) checkBrokerClock(ctx context.Context, topics []requestTopic) {
 
 // brokerSkew watches requests arrive. Each was stamped between two readings of Redis's clock, so the
 // furthest that a stamp lies outside them is the least that the clocks differ.
-func (e *exam) brokerSkew(ctx context.Context, topic broker.Topic) (ahead time.Duration, measured bool, err error) {
-	earliest := e.store.Now()
-	before, err := e.kafka.Offsets(ctx, topic, broker.LogEnd)
+func brokerSkew(ctx context.Context, kafka *broker.Client, topic broker.Topic, redisNow func() time.Time) (ahead time.Duration, measured bool, err error) {
+	earliest := redisNow()
+	before, err := kafka.Offsets(ctx, topic, broker.LogEnd)
 	for giveUp := time.Now().Add(trafficWait); err == nil && !measured && time.Now().Before(giveUp); {
 		backoff.Sleep(ctx, trafficWait/10)
 		var after []int64
-		after, err = e.kafka.Offsets(ctx, topic, broker.LogEnd)
-		latest := e.store.Now()
+		after, err = kafka.Offsets(ctx, topic, broker.LogEnd)
+		latest := redisNow()
 		for partition := 0; err == nil && partition < len(after); partition++ {
 			newest := max(before[partition], after[partition]-1)
-			_, err = e.kafka.ReadRange(ctx, topic, int32(partition), newest, after[partition], func(r *broker.Record) bool {
+			_, err = kafka.ReadRange(ctx, topic, int32(partition), newest, after[partition], func(r *broker.Record) bool {
 				stamp := time.UnixMilli(r.Timestamp)
 				if outside := max(stamp.Sub(latest), 0) + min(stamp.Sub(earliest), 0); r.BrokerTime && outside.Abs() >= ahead.Abs() {
 					ahead, measured = outside, true

@@ -62,7 +62,7 @@ func (o *Operator) pending(ctx context.Context, id string) (shard.Found, error) 
 	switch {
 	case err != nil:
 	case found.Entry == nil:
-		err = refuse(CodeNotFound, "nothing is pending as %.256q: it was delivered, cancelled or refused, or its request has not been read yet", id)
+		err = refuse(CodeNotFound, "%.256q is not pending: it was delivered, cancelled or refused, or its request has not been read yet", id)
 	case found.Entry.Kind == entry.Cancel:
 		err = refuse(CodeNotFound, "%q was cancelled at %s", id, Instant(found.Entry.Timestamp))
 	case found.Entry.Kind == entry.Finished:

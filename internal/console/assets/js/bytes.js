@@ -42,7 +42,6 @@ export function inline(bytes, limit = 256) {
 
 /** A value of any size: its start as text or as a hex dump, and all of it as a download. */
 export function block(bytes) {
-  if (!bytes) return inline(bytes);
   const array = toArray(bytes);
   const isText = typeof bytes === 'string' && !binaryText.test(bytes);
   const cut = isText ? bytes.length > shownCharacters : array.length > shownBytes;

@@ -1,7 +1,7 @@
 import { h, svg } from './dom.js';
-import { compact, count } from './format.js';
+import { compact, count, duration } from './format.js';
 
-const windowMs = 5 * 60_000;
+const shortestWindowMs = 30_000;
 
 /** The least of 1, 2, 4, 6, 10, 20… that holds the value, so that its half is round as well. */
 function roundTop(value) {
@@ -11,24 +11,25 @@ function roundTop(value) {
 
 export const legend = (series) => h('div', { class: 'row' }, series.map(({ name }, index) => h('span', { class: `legend series-${index}` }, name)));
 
-/** The last five minutes of samples. A series is {name, key}; a sample without that key is skipped. */
+/** A series is {name, key}; a sample without that key is skipped. */
 export function lineChart(samples, series, format) {
   const end = Date.parse(samples.at(-1).at);
+  const windowMs = Math.max(end - Date.parse(samples[0].at), shortestWindowMs);
   const top = roundTop(Math.max(...series.flatMap(({ key }) => samples.map((sample) => sample[key] ?? 0))));
   const lines = series.map(({ key }, index) => {
     const points = samples.filter((sample) => key in sample)
-      .map((sample) => [Math.max(0, 100 - (100 * (end - Date.parse(sample.at))) / windowMs), 100 - (100 * sample[key]) / top]);
+      .map((sample) => [100 - (100 * (end - Date.parse(sample.at))) / windowMs, 100 - (100 * sample[key]) / top]);
     return points.length > 0 && svg('g', { class: `series-${index}` },
       svg('polygon', { points: [[points[0][0], 100], ...points, [points.at(-1)[0], 100]].join(' ') }),
       // The repeated point makes a lone sample a dot.
       svg('polyline', { points: [points[0], ...points].join(' ') }));
   });
   const summary = series.map(({ name, key }) => `${name}: ${format(samples.at(-1)[key] ?? 0)}`).join(', ');
-  return h('div', { class: 'chart', role: 'img', 'aria-label': `The last five minutes. Now ${summary}` },
+  return h('div', { class: 'chart', role: 'img', 'aria-label': `A chart. Now ${summary}` },
     h('div', { class: 'y-axis' }, [top, top / 2, 0].map((value) => h('span', null, format(value)))),
     svg('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none' },
       [0, 50, 100].map((y) => svg('line', { x1: 0, x2: 100, y1: y, y2: y })), lines.reverse()),
-    h('div', { class: 'x-axis' }, ['5 min ago', 'now'].map((label) => h('span', null, label))));
+    h('div', { class: 'x-axis' }, [`${duration(Math.round(windowMs / 10_000) * 10_000)} ago`, 'now'].map((label) => h('span', null, label))));
 }
 
 /** A bar is {label, value, href, tone}. */

@@ -9,6 +9,7 @@ export const heading = (title, ...actions) => h('div', { class: 'row spread' }, 
 export const badge = (text, tone = '') => h('span', { class: `badge ${tone}` }, text);
 export const muted = (...text) => h('span', { class: 'muted' }, text);
 export const time = (instant) => h('time', { class: 'nowrap', datetime: instant, title: instant }, localTime(instant));
+export const timeAndSpan = (instant, now) => [time(instant), ' ', h('span', { class: 'muted nowrap' }, relative(instant, now))];
 export const zoneNote = () => muted(`Times are in ${localZone}`);
 
 export function card(title, aside, ...content) {
@@ -73,9 +74,9 @@ export function dueTimes(instants, now) {
 }
 
 export function messageCards({ key, headers, value }) {
-  const columns = [{ title: 'Name', cell: (header) => inline(header.name) }, { title: 'Value', cell: (header) => inline(header.value, 2000) }];
+  const columns = [{ title: 'Name', class: 'third', cell: (header) => inline(header.name) }, { title: 'Value', cell: (header) => inline(header.value, 2000) }];
   return [
-    card('Value', muted('Key: ', inline(key)), block(value)),
+    card('Message', null, facts([['Key', inline(key)], ['Value', !value && inline(value)]]), Boolean(value) && block(value)),
     card('Headers', null, headers.length > 0 ? table(columns, headers) : muted('The message has no headers.')),
   ];
 }

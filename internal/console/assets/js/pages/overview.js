@@ -23,7 +23,8 @@ export async function overviewPage({ root, signal }) {
   show(root, overview(stats));
   while (!signal.aborted) {
     await new Promise((resume) => setTimeout(resume, pollMs));
-    if (document.hidden) continue;
+    // Drawing again would drop a selection that someone is about to copy.
+    if (document.hidden || String(getSelection())) continue;
     let trouble = null;
     try {
       stats = await api.stats(signal);
@@ -53,7 +54,7 @@ function tiles({ now, pending, next_due: nextDue, overdue, oldest_overdue_ms: ol
   const latest = activity.findLast((sample) => 'lateness_p99_ms' in sample);
   return h('div', { class: 'tiles' },
     tile('Pending', count(pending), nextDue ? `next due ${relative(nextDue, now)}` : 'nothing is due'),
-    tile('Overdue', count(overdue), overdue ? `the oldest by ${duration(oldest)}` : 'none by over a second'),
+    tile('Overdue', count(overdue), overdue ? `the oldest by ${duration(oldest)}` : 'by over a second'),
     tile('Lateness, p99', latest ? duration(latest.lateness_p99_ms) : '–', latest ? `median ${duration(latest.lateness_p50_ms)}` : 'no recent delivery'),
     tile('Intake lag', kafka ? count(kafka.lag) : '–', 'requests not stored yet'),
     tile('Dead letters', kafka ? count(kafka.dead_letters) : '–', h('a', { href: '#/dead-letters' }, 'See why')));
@@ -94,7 +95,7 @@ function targetsCard({ targets }) {
 function instancesCard({ instances, partitions }) {
   const columns = [
     { title: 'Group member', cell: ({ id }) => inline(id) },
-    { title: 'Host', cell: ({ host }) => host },
+    { title: 'Host', class: 'prose', cell: ({ host }) => host },
     { title: 'Partitions', class: 'number', cell: (instance) => count(instance.partitions) },
     { title: 'Lag', class: 'number', cell: ({ lag }) => count(lag) },
   ];

@@ -1,19 +1,20 @@
 import { api, queryString } from '../api.js';
-import { fromBase64URL, inline } from '../bytes.js';
+import { fromBase64URL, inline, visible } from '../bytes.js';
 import { h, show } from '../dom.js';
-import { count, localZone, relative } from '../format.js';
+import { count, localZone } from '../format.js';
 import {
-  card, confirm, dueTimes, empty, facts, field, heading, input, messageCards, muted, notice, scheduleURL, select, time, toast, zoneNote,
+  card, confirm, dueTimes, empty, facts, field, heading, input, messageCards, notice, scheduleURL, select, timeAndSpan, toast, zoneNote,
 } from '../parts.js';
 import { kindBadges } from './schedules.js';
 
 const settleMs = 3000;
 
+/** Resolves to {schedule}, or to {absence}, which is what the server knows of the id. */
 async function lookUp(id, signal) {
   try {
-    return await api.schedule(id, signal);
+    return { schedule: await api.schedule(id, signal) };
   } catch (error) {
-    if (error.status === 404) return null;
+    if (error.status === 404) return { absence: error.message };
     throw error;
   }
 }
@@ -21,33 +22,33 @@ async function lookUp(id, signal) {
 /** A change goes through Kafka, so it shows a moment later. This waits for that, within reason. */
 export async function settle(id, changed) {
   for (const deadline = Date.now() + settleMs; Date.now() < deadline;) {
-    if (changed(await lookUp(id).catch(() => null))) return;
+    if (changed(await api.schedule(id).catch(() => null))) return;
     await new Promise((resume) => setTimeout(resume, 100));
   }
 }
 
 /** Goes to the schedule with exactly this id, or else to those that start with it. */
 export async function findPage({ root, query: { id }, signal }) {
-  if (await lookUp(id, signal)) return location.replace(scheduleURL(id));
+  const { schedule, absence } = await lookUp(id, signal);
+  if (schedule) return location.replace(scheduleURL(id));
   const page = await api.schedules({ id_prefix: id, limit: 1 }, signal);
   if (page.schedules.length > 0) return location.replace(`#/schedules${queryString({ id_prefix: id })}`);
-  show(root, notPending(id, page.cursor && h('a', { class: 'button', href: `#/schedules${queryString({ id_prefix: id })}` }, 'Search ids that start with it')));
+  show(root, notPending(id, absence, page.cursor && h('a', { class: 'button', href: `#/schedules${queryString({ id_prefix: id })}` }, 'Search ids that start with it')));
 }
 
-function notPending(id, otherSearch) {
-  return h('section', { class: 'card' }, empty(['Nothing is pending as ', inline(id)],
-    'It was delivered, cancelled or refused, or its request has not been read yet.',
+function notPending(id, absence, otherSearch) {
+  return h('section', { class: 'card' }, empty('Not pending', [visible(absence), '.'],
     typeof id === 'string' && h('a', { class: 'button', href: `#/dead-letters${queryString({ id })}` }, 'Look in the dead letters'),
     otherSearch || h('a', { class: 'button', href: '#/schedules' }, 'All schedules')));
 }
 
 export async function schedulePage({ root, params, signal, reload }) {
   const id = fromBase64URL(params[0]);
-  const schedule = await lookUp(id, signal);
-  if (!schedule) return show(root, notPending(id));
+  const { schedule, absence } = await lookUp(id, signal);
+  if (!schedule) return show(root, notPending(id, absence));
 
   const { now, loop, last_error: lastError } = schedule;
-  const when = (instant) => [time(instant), ' ', muted(relative(instant, now))];
+  const when = (instant) => timeAndSpan(instant, now);
   show(root,
     heading(inline(id), !schedule.dead_letter && actions(schedule, reload)),
     lastError && notice('warn', 'The last attempt failed, and it will be tried again', lastError),

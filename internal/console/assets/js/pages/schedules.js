@@ -3,7 +3,7 @@ import { inline } from '../bytes.js';
 import { h, show } from '../dom.js';
 import { count, localTime, relative } from '../format.js';
 import { pagedTable } from '../pager.js';
-import { badge, empty, field, heading, input, muted, scheduleURL, time } from '../parts.js';
+import { badge, empty, field, heading, input, muted, scheduleURL, timeAndSpan } from '../parts.js';
 
 export function kindBadges({ loop, run, last_error: lastError, dead_letter: deadLetter }) {
   return [
@@ -16,7 +16,7 @@ export function kindBadges({ loop, run, last_error: lastError, dead_letter: dead
 export function schedulesPage({ root, query, signal, reload }) {
   const filter = { id_prefix: query.id_prefix, target: query.target, from: query.from, to: query.to };
   const columns = [
-    { title: 'Due', cell: (item) => [time(item.fires_at), h('small', null, relative(item.fires_at, item.now))] },
+    { title: 'Due', cell: (item) => timeAndSpan(item.fires_at, item.now) },
     { title: 'Id', cell: ({ id }) => h('a', { href: scheduleURL(id) }, inline(id, 80)) },
     { title: 'Target', cell: ({ target }) => target },
     { title: 'Kind', cell: (item) => [h('div', { class: 'row' }, kindBadges(item)), item.loop && h('small', null, item.loop.description)] },
