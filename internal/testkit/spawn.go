@@ -16,6 +16,7 @@ type Process struct {
 	// Vars are the settings of the next Start.
 	Vars Vars
 
+	program string
 	args    []string
 	process *process
 }
@@ -26,12 +27,23 @@ func (e *Env) Spawn(overrides ...Vars) *Process {
 	return Spawn(e.t, e.Vars.with(overrides...), "run")
 }
 
+// SpawnProgram is Spawn for a build of the bridge that the test has made itself.
+func (e *Env) SpawnProgram(program string, overrides ...Vars) *Process {
+	e.t.Helper()
+	return spawn(e.t, program, e.Vars.with(overrides...), "run")
+}
+
 // Spawn starts the binary with the given arguments and a free BRIDGE_HTTP_ADDR. The variables must
 // name the test's own Kafka and Redis. It does not wait.
 func Spawn(t testing.TB, vars Vars, args ...string) *Process {
 	t.Helper()
+	return spawn(t, Binary(t), vars, args...)
+}
+
+func spawn(t testing.TB, program string, vars Vars, args ...string) *Process {
+	t.Helper()
 	bridge, httpAddr := newBridge(t)
-	p := &Process{Bridge: bridge, Vars: Vars{"BRIDGE_HTTP_ADDR": httpAddr}.with(vars), args: args}
+	p := &Process{Bridge: bridge, Vars: Vars{"BRIDGE_HTTP_ADDR": httpAddr}.with(vars), program: program, args: args}
 	p.hasEnded = func() bool { return p.process.hasExited() }
 	t.Cleanup(func() {
 		// A killed process has no exit status by which to report a race.
@@ -49,7 +61,7 @@ func (p *Process) Start() {
 	if p.Running() {
 		p.t.Fatal("the bridge is running already")
 	}
-	p.process = startProcess(p.t, p.Log, p.Vars, Binary(p.t), p.args...)
+	p.process = startProcess(p.t, p.Log, p.Vars, p.program, p.args...)
 }
 
 // Running reports whether the process exists, paused or not.
