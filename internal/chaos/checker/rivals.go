@@ -1,0 +1,85 @@
+package checker
+
+import "slices"
+
+// timely is how long before the due time a cancel or a replacement must be readable to be sure of winning.
+const timely = 1000
+
+// rivalry is what the other requests for an id mean for one schedule.
+type rivalry struct {
+	// contested means that some request is later or tied.
+	contested bool
+	// stopper is the first to be acknowledged of those that are surely later, or nil.
+	stopper *Request
+	// tied means that another partition has a schedule of the same millisecond. Either may win.
+	tied bool
+}
+
+// judgeID judges the schedules among all the requests for one id.
+func (a *audit) judgeID(requests []*Request) {
+	var finalists []*Request
+	for _, r := range requests {
+		if r.Action == Cancel {
+			continue
+		}
+		rivals := rivalsOf(r, requests)
+		a.judge(r, rivals)
+		if rivals.tied && rivals.stopper == nil {
+			finalists = append(finalists, r)
+		}
+	}
+	if len(finalists) > 0 {
+		a.judgeTie(finalists)
+	}
+}
+
+func rivalsOf(r *Request, requests []*Request) (rivals rivalry) {
+	for _, other := range requests {
+		var later bool
+		switch {
+		case other.Partition == r.Partition:
+			later = other.Offset > r.Offset
+		case other.Timestamp != r.Timestamp:
+			later = other.Timestamp > r.Timestamp
+		case !lastOfItsMillisecond(other, requests):
+			// What follows it on its partition stands for it in the tie.
+		case other.Action == Cancel:
+			later = true
+		default:
+			rivals.contested, rivals.tied = true, true
+		}
+		if later && (rivals.stopper == nil || other.Acked < rivals.stopper.Acked) {
+			rivals.contested, rivals.stopper = true, other
+		}
+	}
+	return rivals
+}
+
+func lastOfItsMillisecond(r *Request, requests []*Request) bool {
+	return !slices.ContainsFunc(requests, func(other *Request) bool {
+		return other.Partition == r.Partition && other.Timestamp == r.Timestamp && other.Offset > r.Offset
+	})
+}
+
+// judgeTie holds an id's last schedules, of which none is later than another, to having one winner.
+func (a *audit) judgeTie(finalists []*Request) {
+	var allAcked int64
+	for _, r := range finalists {
+		allAcked = max(allAcked, r.Acked)
+	}
+	complete, winners := 0, 0
+	for _, r := range finalists {
+		if len(a.missing(r, false)) == 0 {
+			complete++
+		}
+		if slices.ContainsFunc(a.copies[r], func(o *Output) bool { return allAcked <= o.Due-timely }) {
+			winners++
+		}
+	}
+	if complete == 0 {
+		a.report.note(Lost, "%s: neither it nor a schedule tied with it was delivered", finalists[0])
+	}
+	if winners > 1 {
+		a.report.note(Uncancelled, "%s: a schedule tied with it was delivered too", finalists[0])
+	}
+}

@@ -1,0 +1,78 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/delaybridge/delaybridge/internal/chaos/checker"
+	"github.com/delaybridge/delaybridge/internal/testkit"
+)
+
+// load sends a workload at a steady rate, straight to the broker, and keeps what is acknowledged.
+type load struct {
+	faultsOver atomic.Bool
+	sending    sync.WaitGroup
+
+	mu      sync.Mutex
+	acked   []checker.Request // with no Timestamp yet
+	failure error
+}
+
+func startLoad(t *testing.T, env *testkit.Env, o options) *load {
+	l := new(load)
+	client := env.NewClient(kgo.MaxBufferedRecords(200_000))
+	l.sending.Go(func() { l.send(t.Context(), env, client, o) })
+	t.Cleanup(l.sending.Wait)
+	return l
+}
+
+// send goes on past the number of requests asked for while there are faults to come.
+func (l *load) send(ctx context.Context, env *testkit.Env, client *kgo.Client, o options) {
+	start := time.Now()
+	w := newWorkload(o.seed, start.UnixMilli())
+	perBeat := float64(o.requests) * beat / float64(o.duration.Milliseconds())
+	for sent := 0; ctx.Err() == nil && (sent < o.requests || !l.faultsOver.Load()); {
+		time.Sleep(time.Until(time.UnixMilli(w.now())))
+		for _, request := range w.next(int(perBeat*float64(w.beats+1)) - sent) {
+			record := recordOf(env, &request, sent)
+			request.Payload = payloadOf(record)
+			client.Produce(ctx, record, func(record *kgo.Record, err error) { l.acknowledge(request, record, err) })
+			sent++
+		}
+	}
+	flushing, cancel := context.WithTimeout(ctx, testkit.Patience)
+	defer cancel()
+	if err := client.Flush(flushing); err != nil {
+		l.acknowledge(checker.Request{}, nil, err)
+	}
+}
+
+func (l *load) acknowledge(request checker.Request, record *kgo.Record, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil {
+		l.failure = err
+		return
+	}
+	// Rounded up, so that it was surely readable by then.
+	request.Position, request.Acked = positionOf(record), now()+1
+	l.acked = append(l.acked, request)
+}
+
+// finish waits for the last acknowledgement.
+func (l *load) finish() ([]checker.Request, error) {
+	l.faultsOver.Store(true)
+	l.sending.Wait()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.acked, l.failure
+}
+
+func now() int64 { return time.Now().UnixMilli() }
