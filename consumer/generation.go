@@ -39,14 +39,11 @@ func (g *generation) InTouch() bool { return time.Since(*g.answered.Load()) < ou
 // Confirm implements shard.Group with a heartbeat.
 func (g *generation) Confirm(ctx context.Context) error {
 	return g.ask(ctx, heartbeatTimeout, func(ctx context.Context, coordinator *kafka.Client) error {
-		res, err := coordinator.Heartbeat(ctx, &kafka.HeartbeatRequest{GroupID: g.Settings.Group, GenerationID: int32(g.id), MemberID: g.memberID})
-		if err != nil {
-			return err
-		}
-		if res.Error == nil {
+		err := g.Kafka.Heartbeat(ctx, coordinator.Addr.String(), g.Settings.Group, g.id, g.memberID)
+		if err == nil {
 			g.touch()
 		}
-		return res.Error
+		return err
 	})
 }
 
