@@ -2,7 +2,7 @@ version: "2"
 
 run:
   # On one line, since scripts/lint.sh reads it for go vet.
-  build-tags: [faults, chaos, examples]
+  build-tags: [faults, chaos, examples, profile]
   allow-serial-runners: true
 
 linters:

@@ -41,6 +41,7 @@ delivers it to the target when it is due. Every command takes its settings from 
 		newStatsCommand(),
 		newDeadLettersCommand(),
 		newDoctorCommand(),
+		newBenchCommand(),
 		newHealthcheckCommand(),
 		newVersionCommand(),
 	)
