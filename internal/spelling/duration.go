@@ -227,6 +227,11 @@ func readClockDuration(match []string) (time.Duration, error) {
 	// to the days alone. In .NET's "-1.02:00:00" it covers everything.
 	daysInWords := strings.Contains(daysMark, "d")
 	clockNegative := clockSign == "-" || clockSign == "" && leadingSign == "-" && !daysInWords
+	// No program prints a day or more of hours after a bare count of days, so
+	// 00:30:00:00 is something else, such as a time code.
+	if hours := match[5]; days != "" && !daysInWords && (len(hours) > 2 || smallNumber(hours) > 23) {
+		return 0, errNotDuration
+	}
 
 	var total sum
 	total.add(decimal{whole: days}, day, leadingSign == "-")

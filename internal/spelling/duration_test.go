@@ -52,7 +52,7 @@ func TestDoubtfulDurationsAreRefusedWithTheirCause(t *testing.T) {
 		errUnitOrder:  {"1m 2d", "5s5s"},
 		ErrOutOfRange: {"9223372036854775807ms", "1e100s", "PT2562047788015215H30M7S", "106751d 106751h", "10675199.02:48:05.4775807"},
 		errNotDuration: {
-			"", "s", "P", "PT", "P1H", "PT1D", "PT1S1H", "1 500 ms", "1.500,5s", "5-10m", "1h-30m", "1:60:00", "NaNs", "Infinity", "null",
+			"", "s", "P", "PT", "P1H", "PT1D", "PT1S1H", "1 500 ms", "1.500,5s", "5-10m", "1h-30m", "1:60:00", "00:30:00:00", "NaNs", "Infinity", "null",
 			"30s or so", "1h,", "--5s", "\x00\x00\x00\x00\x00\x00u0", strings.Repeat("1", 300) + "s",
 		},
 	} {
