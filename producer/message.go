@@ -38,6 +38,7 @@ func (c *courier) pack(parcels []parcel) []broker.Message {
 		*m = broker.Message{
 			Topic: p.Target, Partition: p.Partition, Partitioner: broker.Partitioner(c.Settings.Partitioner),
 			Key: p.Key, Value: p.Value, Headers: p.Headers,
+			NotBefore: p.fireAt, // the publisher's clock may be a little behind Redis's
 		}
 		if p.isLetter() {
 			m.Topic = c.Settings.DeadLetterTopic

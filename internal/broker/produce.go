@@ -95,6 +95,9 @@ func (j *publishJob) roundTrip(ctx context.Context, addr string, lanes []*lane) 
 	now := j.options.Now().UnixMilli()
 	for n, count := range counts {
 		l, start := lanes[n], len(*batches)
+		for _, i := range l.indexes[:count] {
+			now = max(now, j.messages[i].NotBefore)
+		}
 		var err error
 		if *batches, err = appendBatch(*batches, j.messages, l.indexes[:count], now, j.options.Compression); err != nil {
 			return nil, nil, err

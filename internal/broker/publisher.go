@@ -23,6 +23,8 @@ type Message struct {
 	Partitioner Partitioner
 	Key, Value  []byte
 	Headers     []kafka.Header
+	// NotBefore is the least timestamp that the record may get, in Unix milliseconds.
+	NotBefore int64
 
 	Offset int64
 	Err    error // see Judge
