@@ -112,7 +112,7 @@ func (a *account) settle(c *chunk) {
 // move brings shard n up to what is settled, or back to it if the log was truncated.
 func (a *account) move(n int, back bool) shard.Move {
 	m := shard.Move{Source: a.source, From: a.stored[n], To: a.stored[n], Times: a.storedTimes[n]}
-	if back || !m.From.Known || m.From.Offset <= a.settled.Offset {
+	if a.settled.Known && (back || !m.From.Known || m.From.Offset <= a.settled.Offset) {
 		m.To = a.settled
 		// Until this owner has read to the end once, the former owner's times still hold.
 		if a.times.Frontier != 0 {
