@@ -18,9 +18,10 @@ import (
 const (
 	// A tick follows the first batch after tickInterval, or comes alone after
 	// idleTickInterval. With fetchWait, these keep a frontier under a second old.
-	tickInterval     = 200 * time.Millisecond
-	idleTickInterval = 300 * time.Millisecond
-	commitInterval   = time.Second
+	tickInterval      = 200 * time.Millisecond
+	idleTickInterval  = 300 * time.Millisecond
+	commitInterval    = time.Second
+	claimPollInterval = 50 * time.Millisecond
 	// desperateAfter is how long Redis stays full before tombstones that still guard something go.
 	desperateAfter = 5 * time.Second
 	stalledAfter   = 5 * time.Second
@@ -100,6 +101,12 @@ func (in *intake) persist(ctx context.Context, complaint string, try func() erro
 // seek restarts fetching at the lowest checkpoint of any shard.
 func (in *intake) seek(ctx context.Context) error {
 	statuses, err := in.Store.Status(ctx)
+	for err == nil && slices.ContainsFunc(statuses, in.overlooksPartition) {
+		if !backoff.Sleep(ctx, claimPollInterval) {
+			return ctx.Err()
+		}
+		statuses, err = in.Store.Status(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -114,6 +121,17 @@ func (in *intake) seek(ctx context.Context) error {
 	}
 	in.epoch = in.fetcher.reset(requests)
 	return nil
+}
+
+// overlooksPartition reports whether a shard has yet to be claimed with a new
+// partition. Until then it would clear tombstones that the partition still needs.
+// A shard that watches nothing clears nothing.
+func (in *intake) overlooksPartition(status shard.Status) bool {
+	watched := make(map[entry.Source]bool, len(status.Watched))
+	for _, w := range status.Watched {
+		watched[w.Source] = true
+	}
+	return len(watched) > 0 && slices.ContainsFunc(in.gen.tenure().Watched, func(w shard.Watched) bool { return !watched[w.Source] })
 }
 
 // pump stores batches until ctx ends or the checkpoints have to be read again.
