@@ -190,7 +190,9 @@ func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *
 		}
 		for i, a := range accounts {
 			a.stored[n], a.storedTimes[n] = t.Moves[i].To, t.Moves[i].Times
-			a.confirm(n, min(t.Now, t.Earliest-1))
+			if !a.confirmEarlier(n, t.Overdue) {
+				a.confirm(n, min(t.Now, t.Earliest-1))
+			}
 		}
 		horizon, tombstones = min(horizon, t.Horizon), tombstones+t.Tombstones
 		in.backlog = in.backlog || t.Cleared >= shard.BatchLimit

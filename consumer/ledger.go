@@ -35,7 +35,9 @@ type account struct {
 	storedTimes [entry.Shards]shard.Times
 	// confirmed holds what each shard last vouched for. A mark that was true stays true.
 	confirmed [entry.Shards]entry.Done
-	mark      mark
+	// earlier is a checkpoint that each shard has had, and may come to vouch for.
+	earlier [entry.Shards]shard.Checkpoint
+	mark    mark
 	// rebuildTo is where the partition had got to before Redis lost data.
 	rebuildTo int64
 }
@@ -72,6 +74,7 @@ func (a *account) adopt(m mark, policy string) {
 // reports whether Redis has lost anything that it once held.
 func (a *account) load(statuses []shard.Status) (lost bool) {
 	reached := a.mark.Offset
+	clear(a.earlier[:])
 	for n, status := range statuses {
 		found := status.Checkpoints[a.source]
 		lost = lost || found.Offset < max(a.stored[n].Offset, a.mark.Offset)
@@ -106,6 +109,7 @@ func (a *account) settle(c *chunk) {
 	a.settled, a.times, a.lag = c.next, c.times, c.lag
 	if c.truncated {
 		a.mark.Offset, a.confirmed, a.rebuildTo = min(a.mark.Offset, c.next.Offset), [entry.Shards]entry.Done{}, 0
+		clear(a.earlier[:])
 	}
 }
 
@@ -131,6 +135,21 @@ func (a *account) confirm(n int, through int64) {
 	if through >= a.mark.Through && a.stored[n].Offset >= a.mark.Offset {
 		a.confirmed[n] = entry.Done{Offset: a.stored[n].Offset, Through: through}
 	}
+}
+
+// confirmEarlier serves a shard that is never without overdue work, because
+// requests for the past keep coming. It vouches for an earlier checkpoint once
+// all that is overdue has arrived since, and reports whether it did.
+func (a *account) confirmEarlier(n int, overdue shard.Overdue) (confirmed bool) {
+	earlier := a.earlier[n]
+	if overdue.Through == 0 || earlier.Known && earlier.Arrival >= overdue.FirstArrival {
+		return false
+	}
+	if confirmed = earlier.Known && overdue.Through >= a.mark.Through && earlier.Offset >= a.mark.Offset; confirmed {
+		a.confirmed[n] = entry.Done{Offset: earlier.Offset, Through: overdue.Through}
+	}
+	a.earlier[n] = a.stored[n]
+	return confirmed
 }
 
 // advanceMark moves the mark to what every shard has confirmed. It never falls.

@@ -96,6 +96,7 @@ func (s *Store) Tick(ctx context.Context, ticks []shard.Tick, pressure shard.Pre
 		}
 		t.Now, t.Earliest = min(t.Now, s.observe(c, 1)), min(t.Earliest, fireTime(c.reply.int(2)))
 		t.Horizon, t.Tombstones, t.Cleared = c.reply.int(3), c.reply.int(4), t.Cleared+c.reply.int(5)
+		t.Overdue = shard.Overdue{Through: c.reply.int(6), FirstArrival: c.reply.int(7)}
 	}
 }
 

@@ -7,7 +7,8 @@
 --   for each move, where times is 'frontier horizon position'.
 -- Returns: {0} with nothing changed if a checkpoint was not as expected, or
 --   {1, microseconds, earliest unfinished fire time or -1, horizon, tombstones
---   left, tombstones cleared}.
+--   left, tombstones cleared, a recent time or 0, the first arrival among what
+--   fired by then and is unfinished}.
 local count = (#ARGV - 1) / 4
 local fields = moves(2, count, 4)
 if not fields then
@@ -41,7 +42,18 @@ end
 
 -- A put-back entry is scored by its next attempt, so RETRIES has its fire time.
 local earliest = tonumber(call('ZRANGE', PENDING, '0', '0', 'WITHSCORES')[2])
+local recent, firstArrival = 0, 0
 if earliest then
-  earliest = math.min(earliest, tonumber(call('ZRANGE', RETRIES, '0', '0', 'WITHSCORES')[2]) or earliest)
+  local putBack = tonumber(call('ZRANGE', RETRIES, '0', '0', 'WITHSCORES')[2]) or math.huge
+  -- Requests for the past keep the earliest time low for as long as they keep
+  -- coming, though each is delivered at once. Their arrival tells them apart.
+  local through = math.min(now - 1000, putBack - 1)
+  if earliest <= through and call('ZCOUNT', PENDING, '-inf', digits(through)) <= 2000 then
+    recent, firstArrival = through, math.huge
+    for _, member in ipairs(call('ZRANGE', PENDING, '-inf', digits(through), 'BYSCORE')) do
+      firstArrival = math.min(firstArrival, #member >= 6 and uint48(member, 1) or 0)
+    end
+  end
+  earliest = math.min(earliest, putBack)
 end
-return {1, micros, earliest or -1, horizon, left - cleared, cleared}
+return {1, micros, earliest or -1, horizon, left - cleared, cleared, recent, firstArrival}

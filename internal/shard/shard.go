@@ -92,7 +92,12 @@ type Tick struct {
 	Horizon    int64 // the lowest of all partitions
 	Tombstones int64
 	Cleared    int64
+	Overdue    Overdue
 }
+
+// Overdue says that whatever fired by Through and is unfinished arrived at
+// FirstArrival or later. It is zero if nothing is overdue, or too much to look at.
+type Overdue struct{ Through, FirstArrival int64 }
 
 // Watched is a partition that delivery waits for.
 type Watched struct {
