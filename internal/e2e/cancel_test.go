@@ -144,6 +144,7 @@ func TestAFiringLoopReplacedOftenStaysOneSeriesUntilCancelled(t *testing.T) {
 			t.Errorf("tick %d followed the cancel, which came during tick %d", late.Run(), inFlight.Run())
 		}
 	}
+	expectValues(t, env.Collect(env.DeadLetters).All()) // as a revived tombstone would end
 	for i := 1; i < len(beforeCancel); i++ {
 		previous, next := got[i-1], got[i]
 		step := slices.Index(versions, string(next.Value)) - slices.Index(versions, string(previous.Value))
