@@ -49,7 +49,8 @@ func (s *Store) Servers(ctx context.Context) ([]shard.Server, error) {
 			return describe(ctx, node, node.Options().Addr)
 		})
 	case *redis.Client:
-		err = describe(ctx, client, client.Options().Addr)
+		// Under Sentinel the client's own address is a placeholder.
+		err = describe(ctx, client, s.url)
 	}
 	return servers, err
 }

@@ -22,6 +22,7 @@ const finishedMargin = time.Second
 // Store is safe for concurrent use.
 type Store struct {
 	client       redis.UniversalClient
+	url          string // without credentials
 	keys         [entry.Shards][]string
 	tombstoneTTL time.Duration
 	clock        clock
@@ -29,7 +30,7 @@ type Store struct {
 
 // New does not connect until the first call.
 func New(s settings.Settings) *Store {
-	store := &Store{client: s.NewRedis(), tombstoneTTL: s.TombstoneTTL, clock: clock{epoch: time.Now()}}
+	store := &Store{client: s.NewRedis(), url: s.Redis.String(), tombstoneTTL: s.TombstoneTTL, clock: clock{epoch: time.Now()}}
 	for shard := range store.keys {
 		store.keys[shard] = shardKeys(s.Namespace, shard)
 	}
