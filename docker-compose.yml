@@ -73,7 +73,7 @@ services:
       timeout: 5s
       retries: 3
       start_period: 60s
-    stop_grace_period: 30s
+    stop_grace_period: 60s
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
