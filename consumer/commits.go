@@ -26,8 +26,9 @@ type mark struct {
 	Through int64 `json:"through"`
 	// Policy is a digest of the settings that deny targets, and has judged the
 	// requests from PolicySince on.
-	Policy      string `json:"policy"`
-	PolicySince int64  `json:"policy_since"`
+	Policy      string   `json:"policy"`
+	PolicySince int64    `json:"policy_since"`
+	Denials     []denial `json:"denials,omitempty"`
 }
 
 func (m mark) done() entry.Done { return entry.Done{Offset: m.Offset, Through: m.Through} }

@@ -120,7 +120,7 @@ func (f *fetchRunner) read(ctx context.Context, r *fetchRequest, fetched *broker
 	flush := func() {
 		queueErr = f.queue.put(ctx, &chunk{
 			epoch: r.epoch.number, partition: r.partition, changes: slices.Clone(f.scratch), bytes: bytes,
-			first: from, next: r.next, times: r.progress.times(), lag: max(0, fetched.LastStable-r.next.Offset),
+			first: from, next: r.next, times: r.progress.times(), lag: max(0, fetched.LastStable-r.next.Offset), denials: r.mark.Denials,
 		})
 		clear(f.scratch)
 		f.scratch, bytes = f.scratch[:0], 0
@@ -190,7 +190,7 @@ func (f *fetchRunner) seek(ctx context.Context, r *fetchRequest) error {
 	}
 	f.reportLost(p, end, r.next.Offset, "Kafka has truncated the log below what was read; Redis keeps those requests but they cannot be rebuilt")
 	r.next.Offset = end
-	return f.queue.put(ctx, &chunk{epoch: r.epoch.number, partition: p, next: r.next, truncated: true})
+	return f.queue.put(ctx, &chunk{epoch: r.epoch.number, partition: p, next: r.next, denials: r.mark.Denials, truncated: true})
 }
 
 func (f *fetchRunner) reportLost(p *partition, from, below int64, message string) {

@@ -106,7 +106,7 @@ func (a *account) settle(c *chunk) {
 			a.mark.First = c.first
 		}
 	}
-	a.settled, a.times, a.lag = c.next, c.times, c.lag
+	a.settled, a.times, a.lag, a.mark.Denials = c.next, c.times, c.lag, c.denials
 	if c.truncated {
 		a.mark.Offset, a.confirmed, a.rebuildTo = min(a.mark.Offset, c.next.Offset), [entry.Shards]entry.Done{}, 0
 		clear(a.earlier[:])

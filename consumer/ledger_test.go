@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"errors"
+	"reflect"
 	"testing"
 	"time"
 
@@ -40,16 +41,17 @@ func TestMarkNeedsEveryShardAndNeverFalls(t *testing.T) {
 
 func TestFormat1MarkOpens(t *testing.T) {
 	topic := entry.TagOf([16]byte{1})
-	const stored = `{"delaybridge":1,"topic":"bBz_BFk","first":3,"offset":120,"through":1705320000000,"policy":"p","policy_since":7}`
-	want := mark{Format: 1, Topic: "bBz_BFk", First: 3, Offset: 120, Through: 1705320000000, Policy: "p", PolicySince: 7}
-	if got, err := parseMark(stored, topic); err != nil || got != want {
+	const stored = `{"delaybridge":1,"topic":"bBz_BFk","first":3,"offset":120,"through":1705320000000,"policy":"p","policy_since":7,` +
+		`"denials":[{"target":"t","from":4,"below":6}]}`
+	want := mark{Format: 1, Topic: "bBz_BFk", First: 3, Offset: 120, Through: 1705320000000, Policy: "p", PolicySince: 7, Denials: []denial{{"t", 4, 6}}}
+	if got, err := parseMark(stored, topic); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if got, err := parseMark(stored, entry.TagOf([16]byte{2})); err != nil || got != (mark{}) {
+	if got, err := parseMark(stored, entry.TagOf([16]byte{2})); err != nil || !reflect.DeepEqual(got, mark{}) {
 		t.Errorf("the mark of an earlier topic gave %+v, %v", got, err)
 	}
 	for _, foreign := range []string{"", "consumer-1", `{"offset":5}`} {
-		if got, err := parseMark(foreign, topic); err != nil || got != (mark{}) {
+		if got, err := parseMark(foreign, topic); err != nil || !reflect.DeepEqual(got, mark{}) {
 			t.Errorf("%q gave %+v, %v", foreign, got, err)
 		}
 	}

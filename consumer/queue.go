@@ -30,10 +30,11 @@ type chunk struct {
 	changes   []change
 	bytes     int
 
-	first int64 // where the fetch began
-	next  shard.Checkpoint
-	times shard.Times
-	lag   int64
+	first   int64 // where the fetch began
+	next    shard.Checkpoint
+	times   shard.Times
+	lag     int64
+	denials []denial // all of the partition's so far
 	// truncated means that the log now ends at next, below what was read before.
 	truncated bool
 }

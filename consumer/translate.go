@@ -21,8 +21,8 @@ const (
 	maxRoutes = 4096
 )
 
-// translator turns records into changes for the store. Every decision but a
-// target's denial follows from the record alone, so a replay decides the same.
+// translator turns records into changes for the store. Every decision follows
+// from the record and the partition's mark, so a replay decides the same.
 type translator struct {
 	*instance.Instance
 	routes  map[[2]string]*entry.Route
@@ -52,22 +52,16 @@ func (t *translator) translate(r *fetchRequest, record *broker.Record, now int64
 
 	request, key, err := parse(record, p.topic.ETF1)
 	result := classify(request, err)
-	lettered := false // the letter is owed, whatever the mark says
 	if err == nil {
 		t.accept(&e, request, key, record, p.topic.ETF1)
 	}
-	if err == nil && !request.Cancel {
-		// Other settings may have accepted it the first time. If it would still
-		// be pending, taking its letter for sent would lose it without a word.
-		if err = t.Settings.CheckTarget(request.Target); err != nil {
-			lettered = record.Offset < r.mark.PolicySince && r.mark.done().Skip(&e)
-		}
+	if err != nil {
+		t.refuse(&e, record, err, now)
+	} else if !request.Cancel {
+		err = t.checkTarget(&e, &r.mark, record, now)
 	}
 	if err != nil {
-		t.refuse(&e, record, err)
-		if e.Due, result = min(e.Timestamp, now), result|refused; lettered {
-			e.Due = max(now, r.mark.Through+1)
-		}
+		result |= refused
 	}
 	if e.ID == "" {
 		e.ID, e.Opaque = e.Source.OpaqueID(e.Offset, record.Timestamp), true
@@ -81,9 +75,10 @@ func (t *translator) translate(r *fetchRequest, record *broker.Record, now int64
 		c.outcome |= replayed
 	}
 	if e.Kind == entry.Schedule && !r.mark.done().Skip(&e) {
-		if e.Kind = entry.Finished; e.Opaque {
-			return c, false
-		}
+		e.Kind = entry.Finished
+	}
+	if e.Kind == entry.Finished && e.Opaque {
+		return c, false
 	}
 	t.Metrics.MessageSize.Observe(float64(size))
 	c.Change = t.encode(&e, size)
@@ -128,10 +123,40 @@ func (t *translator) accept(e *entry.Entry, request delay.Request, key []byte, r
 	e.Headers = t.headers
 }
 
+// checkTarget refuses e if its target is denied. The settings may have changed
+// since the request was first read, and what it did then to an earlier schedule
+// of its id has to stand: an accepted request replaced it, a refused one did not.
+func (t *translator) checkTarget(e *entry.Entry, m *mark, record *broker.Record, now int64) error {
+	id, err := e.ID, t.Settings.CheckTarget(e.Target)
+	before := m.standingOf(e.Target, e.Offset)
+	if err == nil && before == wasDenied {
+		err = deniedBefore(e.Target)
+	}
+	if err == nil {
+		return nil
+	}
+	if before == judgedNow {
+		m.deny(e.Target, e.Offset)
+	}
+	pending := (before == wasAllowed || before == forgotten) && m.done().Skip(e)
+	if before == wasAllowed && !pending {
+		e.Kind = entry.Finished
+		return nil
+	}
+	if t.refuse(e, record, err, now); pending {
+		// Taking its letter for sent would lose it without a word.
+		e.Due = max(now, m.Through+1)
+	}
+	if before == wasAllowed {
+		e.ID = id // so that a later cancel or replacement still reaches it
+	}
+	return err
+}
+
 // refuse makes e the request's dead letter. It is stored like any schedule,
 // which gives it retries and replay safety, and under no caller's id, which
 // leaves a pending schedule of that id alone.
-func (t *translator) refuse(e *entry.Entry, record *broker.Record, reason error) {
+func (t *translator) refuse(e *entry.Entry, record *broker.Record, reason error, now int64) {
 	refusal, coded := errors.AsType[*delay.Error](reason)
 	if !coded {
 		refusal = &delay.Error{Code: delay.CodeBadValue, Message: reason.Error()}
@@ -142,7 +167,7 @@ func (t *translator) refuse(e *entry.Entry, record *broker.Record, reason error)
 		kafka.Header{Key: delay.HeaderError, Value: []byte(refusal.Message)})
 	*e = entry.Entry{
 		Source: e.Source, Offset: e.Offset, Timestamp: e.Timestamp, Arrival: e.Arrival, RequestTopic: e.RequestTopic,
-		Partition: delay.AnyPartition, Progress: entry.Progress{Run: 1}, Key: record.Key, Value: record.Value, Headers: t.headers,
+		Partition: delay.AnyPartition, Progress: entry.Progress{Due: min(e.Timestamp, now), Run: 1}, Key: record.Key, Value: record.Value, Headers: t.headers,
 	}
 }
 

@@ -1,0 +1,73 @@
+package consumer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/delaybridge/delaybridge/delay"
+)
+
+// maxDenials keeps a mark well within the 4096 bytes that Kafka allows.
+const maxDenials = 16
+
+// denial says that a target was denied to every request from From and below
+// Below. It lets a rebuild under other settings decide as the first reading did.
+type denial struct {
+	// Target is a digest. It is empty where denials were merged to save room.
+	Target string `json:"target"`
+	From   int64  `json:"from"`
+	Below  int64  `json:"below"`
+}
+
+// standing is what became of a request's target when it was first read.
+type standing int
+
+const (
+	judgedNow standing = iota // by the present settings
+	wasAllowed
+	wasDenied
+	forgotten
+)
+
+func targetDigest(target string) string { return strconv.FormatUint(xxhash.Sum64String(target), 36) }
+
+func (m *mark) standingOf(target string, offset int64) standing {
+	if offset >= m.PolicySince {
+		return judgedNow
+	}
+	found := wasAllowed
+	for _, d := range m.Denials {
+		switch {
+		case offset < d.From || offset >= d.Below:
+		case d.Target == "":
+			found = forgotten
+		case d.Target == targetDigest(target):
+			return wasDenied
+		}
+	}
+	return found
+}
+
+// deny notes a denial by the present settings. It leaves the old slice as it
+// was, since copies of the mark share it.
+func (m *mark) deny(target string, offset int64) {
+	digest, denials := targetDigest(target), slices.Clone(m.Denials)
+	if i := slices.IndexFunc(denials, func(d denial) bool { return d.Target == digest && d.From >= m.PolicySince }); i >= 0 {
+		denials[i].From, denials[i].Below = min(denials[i].From, offset), max(denials[i].Below, offset+1)
+	} else {
+		denials = append(denials, denial{digest, offset, offset + 1})
+	}
+	if len(denials) > maxDenials {
+		denials[1] = denial{From: min(denials[0].From, denials[1].From), Below: max(denials[0].Below, denials[1].Below)}
+		denials = denials[1:]
+	}
+	m.Denials = denials
+}
+
+func deniedBefore(target string) error {
+	return &delay.Error{Code: delay.CodeTargetDenied, Message: fmt.Sprintf(
+		"delay-target %q was denied when the request was first read, and is allowed now; send it again", target)}
+}
