@@ -18,7 +18,7 @@ for platform in "$@"; do
   echo "Building $name" >&2
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
     go build -trimpath -ldflags "-s -w -X main.releaseVersion=$version" -o "$stage/$name/bridge" ./cmd/bridge
-  git ls-files -z LICENSE README.md docs deploy ':!*.go' ':!*_test.yaml' | tar --null -T - -cf - | tar -xf - -C "$stage/$name"
+  git ls-files -z LICENSE README.md docs deploy ':!*.go' ':!deploy/testdata' | tar --null -T - -cf - | tar -xf - -C "$stage/$name"
   tar -czf "dist/$name.tar.gz" -C "$stage" "$name"
   rm -rf "${stage:?}/$name"
 done
