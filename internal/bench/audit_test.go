@@ -73,8 +73,8 @@ func TestReportGivesRatesAndPercentiles(t *testing.T) {
 	if r.Overlapped || r.Intake != 3*time.Second || r.DrainRate() != 1000 || int(r.WholeLifeRate()+0.5) != 250 {
 		t.Errorf("intake %s, drain %v, whole life %v, overlapped %t", r.Intake, r.DrainRate(), r.WholeLifeRate(), r.Overlapped)
 	}
-	for percent, want := range map[float64]time.Duration{0: 1, 50: 500, 99: 990, 99.9: 999, 100: 1000} {
-		if got := r.Lateness.Percentile(percent); got != want*time.Millisecond {
+	for percent, want := range map[float64]int64{0: 1, 50: 500, 99: 990, 99.9: 999, 100: 1000} {
+		if got := r.Lateness.Percentile(percent); got != time.Duration(want)*time.Millisecond {
 			t.Errorf("percentile %v is %s", percent, got)
 		}
 	}
@@ -101,8 +101,8 @@ func TestAMessageCostsNoAllocation(t *testing.T) {
 
 func TestClocksAreCorrectedOnlyWhenTheyDisagree(t *testing.T) {
 	before := time.UnixMilli(10_000)
-	for redisMillis, want := range map[int64]time.Duration{10_001: 0, 40_000: 30_001, 5_000: -4_999} {
-		if got := clockFrom(before, redisMillis, before.Add(2*time.Millisecond)); time.Duration(got) != want*time.Millisecond {
+	for redisMillis, want := range map[int64]int64{10_001: 0, 40_000: 30_001, 5_000: -4_999} {
+		if got := clockFrom(before, redisMillis, before.Add(2*time.Millisecond)); time.Duration(got) != time.Duration(want)*time.Millisecond {
 			t.Errorf("Redis at %d: %s", redisMillis, time.Duration(got))
 		}
 	}

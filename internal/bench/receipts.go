@@ -13,7 +13,7 @@ import (
 	"github.com/delaybridge/delaybridge/internal/entry"
 )
 
-const storedPollInterval = 5 * time.Millisecond
+const storedPollInterval = 10 * time.Millisecond
 
 var errIntakeStalled = errors.New("the requests are not being stored in Redis")
 
