@@ -62,8 +62,8 @@ func (r Results) PlotLateness(path string) error {
 	if !drawn {
 		return nil
 	}
-	p.X.Max += 0.05 // room for the last label
-	p.Y.Min, p.Y.Max = 0, p.Y.Max*1.1
+	p.X.Max += 0.05                    // room for the last label
+	p.Y.Min, p.Y.Max = 0, p.Y.Max*1.35 // and for the legend
 	return p.Save(vg.Points(560), vg.Points(320), path)
 }
 
