@@ -64,8 +64,13 @@ func hungTargetLeader(t *testing.T, cluster *testkit.Kafka) {
 	r := newRig(t, testkit.WithKafka(cluster.Brokers()), testkit.WithPartitions(1), neverGivesUp, testkit.WithVars(testkit.Vars{"BRIDGE_RETRY_FOR": "1s"}))
 	wide := r.CreateTopic(r.Topic("wide"), 3, nil)
 	target, leaders := r.Collect(wide), r.leaders(wide)
+	hung := r.partitionNotOn(leaders, r.leaders(r.Requests)[0], r.coordinator())
+	// A bridge that wrongly gave up on the hung partition must be able to write its letter.
+	for try := 0; r.leaders(r.DeadLetters)[0] == leaders[hung]; try++ {
+		r.DeadLetters = r.CreateTopic(r.Topic("dead-"+strconv.Itoa(try)), 1, nil)
+	}
 	proxy, throughProxy := r.kafkaProxy()
-	r.start(throughProxy)
+	r.start(throughProxy, testkit.Vars{"BRIDGE_DEAD_LETTER_TOPIC": r.DeadLetters})
 	// They share a shard, so a bridge that waited for one would hold up the others.
 	loops := family("{together}", len(leaders))
 	for partition, id := range loops {
@@ -73,7 +78,6 @@ func hungTargetLeader(t *testing.T, cluster *testkit.Kafka) {
 	}
 	r.awaitDueAfter(target, loops, time.Time{})
 
-	hung := r.partitionNotOn(leaders, r.leaders(r.Requests)[0], r.coordinator())
 	proxy.Nodes[leaders[hung]-1].Hang()
 	hungAt := time.Now()
 	// This outlasts a publish's timeout.

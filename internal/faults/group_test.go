@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 func TestTamperingWithTheGroupsOffsetsChangesNothing(t *testing.T) {
@@ -18,6 +20,7 @@ func TestTamperingWithTheGroupsOffsetsChangesNothing(t *testing.T) {
 			r, redis := newRigWithRedis(t, nil)
 			bridge := r.start()
 			r.schedule(finishedNamed, "delay-for", "0")
+			r.spread(finishedUnnamed, 0, func(value string) *kgo.Record { return r.Request(value, "delay-for", "0") })
 			r.schedule(slices.Concat(cancelled, keptFromBefore), "delay-for", "1h")
 			r.cancel(cancelled)
 			r.Produce(r.Request("refused", "delay-for", "soon"))
@@ -36,7 +39,7 @@ func TestTamperingWithTheGroupsOffsetsChangesNothing(t *testing.T) {
 			bridge.AwaitLog("rebuild finished")
 			r.awaitFinished(time.Now())
 			r.wantMetric(bridge, len(keptFromBefore), "delaybridge_pending")
-			r.wantOnce(r.Collect(r.Target).All(), slices.Concat(finishedNamed, dueDuringLoss))
+			r.wantOnce(r.Collect(r.Target).All(), slices.Concat(finishedNamed, finishedUnnamed, dueDuringLoss))
 			r.wantOnce(r.Collect(r.DeadLetters).All(), []string{"refused"})
 		})
 	}

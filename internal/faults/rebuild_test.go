@@ -29,19 +29,19 @@ func TestRedisMemoryDuringARebuildFollowsWhatIsPending(t *testing.T) {
 	t.Parallel()
 	r, redis := newRigWithRedis(t, nil, producerTimestamps)
 	// Two days of order timeouts, each cancelled from another partition soon after it is set.
-	orders, began := sized(30_000, 200_000), time.Now().Add(-48*time.Hour)
+	orders, began := sized(40_000, 200_000), time.Now().Add(-48*time.Hour)
 	padding, logBytes := strings.Repeat("x", 700), 0
 	var records []*kgo.Record
 	for i := range orders {
-		id, at := "order-"+strconv.Itoa(i), began.Add(47*time.Hour/time.Duration(orders)*time.Duration(i))
+		id, at := padding[:200]+strconv.Itoa(i), began.Add(47*time.Hour/time.Duration(orders)*time.Duration(i))
 		request, cancel := r.Request(padding, "delay-id", id, "delay-for", "100h"), r.Cancel(id)
 		request.Partition, request.Timestamp = int32(i%partitions), at
-		cancel.Partition, cancel.Timestamp, cancel.Value = request.Partition, at.Add(time.Second), nil
+		cancel.Partition, cancel.Timestamp = int32((i+1)%partitions), at.Add(time.Second)
 		if records = append(records, request, cancel); len(records) >= 10_000 || i == orders-1 {
 			r.Produce(records...)
 			records = nil
 		}
-		logBytes += len(padding)
+		logBytes += len(padding) + 2*len(id)
 	}
 	r.schedule(keptFromBefore, "delay-for", "1h")
 	bridge := r.start()

@@ -53,7 +53,7 @@ func TestAUsableRedisWorksAndIsWarnedOfWhereItIsRisky(t *testing.T) {
 			r.Produce(r.Request("hello", "delay-for", "100ms"))
 			r.Collect(r.Target).AwaitValue("hello")
 
-			warnings := strings.Join(bridge.Log.Lines(`"level":"warn"`, `"redis":"`+redis.Addr), "\n")
+			warnings := strings.Join(bridge.Log.Lines(`"level":"warn"`, `"redis":`, redis.Addr), "\n")
 			if !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 				t.Errorf("the warnings about Redis are %q, want %q", warnings, c.warning)
 			}
