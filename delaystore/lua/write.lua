@@ -39,6 +39,37 @@ local function supersedes(new, old)
   end
 end
 
+-- A cancel beats every schedule of its millisecond on other partitions, even
+-- once another request of that millisecond has taken its place. So it leaves a
+-- second tombstone, the witness, until every partition is read past it.
+local function lostToWitness(id, new, old)
+  local newKind, oldKind = byte(new, 23), byte(old, 23)
+  local time = uint48(new, timestampAt(newKind))
+  if time ~= uint48(old, timestampAt(oldKind)) or newKind == CANCEL and oldKind ~= CANCEL then
+    return false
+  end
+  id = '\0tie\0' .. id
+  local found = call('HGET', ENTRIES, id)
+  local witness = kindOf(found) and uint48(found, 24) == time and found
+  for _, request in ipairs({old, new}) do
+    if byte(request, 23) == CANCEL then
+      witness = witness or request
+      if sub(witness, 16, 22) ~= sub(request, 16, 22) then
+        -- Cancels from two partitions spare none, so it stands for no partition.
+        witness = sub(witness, 1, 15) .. string.rep('\0', 7) .. sub(witness, 23)
+      end
+    end
+  end
+  if witness and witness ~= found then
+    if found then
+      call('ZREM', TOMBSTONES, sub(found, 2, 15) .. id)
+    end
+    call('HSET', ENTRIES, id, witness)
+    call('ZADD', TOMBSTONES, digits(time + 1000), sub(witness, 2, 15) .. id)
+  end
+  return witness and newKind ~= CANCEL and sub(witness, 16, 22) ~= sub(new, 16, 22)
+end
+
 -- An id may come twice in one batch, so the winners are settled first.
 local stored = call('HMGET', ENTRIES, unpack(ARGV, at, at + count - 1))
 local winners, entryAt, scoreAt = {}, at + count - 1, at + 2 * count - 1
@@ -46,7 +77,7 @@ for i = 1, count do
   local id = ARGV[at + i - 1]
   local rival = winners[id]
   rival = rival and ARGV[entryAt + rival] or stored[i]
-  if not (rival and kindOf(rival)) or supersedes(ARGV[entryAt + i], rival) then
+  if not (rival and kindOf(rival)) or not lostToWitness(id, ARGV[entryAt + i], rival) and supersedes(ARGV[entryAt + i], rival) then
     winners[id] = i
   end
 end
