@@ -58,7 +58,7 @@ func run(t *testing.T, o options) checker.History {
 		if b.snapshot {
 			r.snapshot = r.redis.Snapshot()
 		}
-		faults = append(faults, r.strike(b)...)
+		faults = append(faults, r.strike(b, traffic)...)
 	}
 
 	acked, err := traffic.finish()

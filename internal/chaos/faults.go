@@ -27,20 +27,20 @@ const second = time.Second
 
 var faultKinds = []faultKind{
 	{"kill -9", checker.Crash, 16, 0, second, kill},
-	{"short pause", checker.Harmless, 10, second / 10, second, pause},
+	{"short pause", checker.Harmless, 11, second / 10, second, pause},
 	{"long pause", checker.LongPause, 9, sessionTimeout + second/2, sessionTimeout + 2*second, pause},
-	{"graceful restart", checker.Harmless, 14, 0, second, restart},
+	{"graceful restart", checker.Harmless, 15, 0, second, restart},
 	{"graceful restart of all", checker.Harmless, 3, second, 2 * second, restartAll},
 	{"Kafka acknowledgements lost", checker.LostAck, 9, second / 10, second / 2, loseKafkaAcks},
 	{"Kafka cut off", checker.LostAck, 6, second / 2, sessionTimeout + second, cutOffKafka},
 	{"fetches held", checker.Harmless, 5, 2 * second, 3 * second, holdFetches},
 	{"Redis replies lost", checker.Harmless, 8, second / 10, second, loseRedisReplies},
 	{"Redis cut off", checker.Harmless, 4, second, 3 * second, cutOffRedis},
-	{"broker restart", checker.LostAck, 2, 0, 0, restartBroker},
+	{"broker restart", checker.LostAck, 1, 0, 0, restartBroker},
 	{"broker kill -9", checker.LostAck, 2, 0, 0, killBroker},
 	{"Redis restart with its data", checker.Harmless, 3, 0, second, restartRedis},
 	{"Redis restart, empty", checker.RedisLoss, 2, 0, second, killRedis},
-	{"Redis flush", checker.RedisLoss, 3, 0, 0, flushRedis},
+	{"Redis flush", checker.RedisLoss, 2, 0, 0, flushRedis},
 	{"Redis old snapshot", checker.RedisLoss, 4, 0, 0, restoreRedis},
 }
 

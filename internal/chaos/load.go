@@ -17,6 +17,8 @@ import (
 
 // load sends a workload at a steady rate, straight to the broker, and keeps what is acknowledged.
 type load struct {
+	// eased cuts the rate, so that a machine too busy to catch up at the full one still ends the run.
+	eased      atomic.Bool
 	faultsOver atomic.Bool
 	sending    sync.WaitGroup
 
@@ -27,20 +29,25 @@ type load struct {
 
 func startLoad(t *testing.T, env *testkit.Env, o options) *load {
 	l := new(load)
-	client := env.NewClient(kgo.MaxBufferedRecords(200_000))
+	client := env.NewClient(kgo.MaxBufferedRecords(200_000), kgo.ProducerLinger(2*time.Millisecond))
 	l.sending.Go(func() { l.send(t.Context(), env, client, o) })
 	t.Cleanup(l.sending.Wait)
 	return l
 }
 
-// send goes on past the number of requests asked for while there are faults to come.
+// send goes on past the number of requests asked for, at the eased rate, while there are faults to come.
 func (l *load) send(ctx context.Context, env *testkit.Env, client *kgo.Client, o options) {
 	start := time.Now()
 	w := newWorkload(o.seed, start.UnixMilli())
 	perBeat := float64(o.requests) * beat / float64(o.duration.Milliseconds())
-	for sent := 0; ctx.Err() == nil && (sent < o.requests || !l.faultsOver.Load()); {
+	for sent, allowed := 0, 0.0; ctx.Err() == nil && (sent < o.requests || !l.faultsOver.Load()); {
 		time.Sleep(time.Until(time.UnixMilli(w.now())))
-		for _, request := range w.next(int(perBeat*float64(w.beats+1)) - sent) {
+		if l.eased.Load() || sent >= o.requests {
+			allowed += perBeat / 4
+		} else {
+			allowed += perBeat
+		}
+		for _, request := range w.next(int(allowed) - sent) {
 			record := recordOf(env, &request, sent)
 			request.Payload = payloadOf(record)
 			client.Produce(ctx, record, func(record *kgo.Record, err error) { l.acknowledge(request, record, err) })

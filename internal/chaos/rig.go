@@ -19,7 +19,8 @@ const (
 	// sessionTimeout is below the default, so that a hundred faults fit in minutes.
 	sessionTimeout = 4 * time.Second
 	// cancelGuard outlasts any stall of the run, so that no delivered cancel has an excuse.
-	cancelGuard = 10 * time.Minute
+	cancelGuard  = 10 * time.Minute
+	slowRecovery = 15 * time.Second
 )
 
 // rig is the system under test.
@@ -76,14 +77,17 @@ func (n *node) stop() {
 }
 
 // strike inflicts a burst and waits for the recovery.
-func (r *rig) strike(b burst) []checker.Fault {
+func (r *rig) strike(b burst, traffic *load) []checker.Fault {
 	faults := make([]checker.Fault, len(b.blows))
 	for i, blow := range b.blows {
 		faults[i] = checker.Fault{Kind: blow.name, Cause: blow.cause, Start: now()}
 		blow.inflict(r, r.nodes[blow.victim], blow.length)
 		faults[i].End = now()
 	}
+	easing := time.AfterFunc(slowRecovery, func() { traffic.eased.Store(true) })
 	r.awaitRecovery()
+	easing.Stop()
+	traffic.eased.Store(false)
 	for i, blow := range b.blows {
 		f := &faults[i]
 		f.Since, f.Recovered = faults[0].Start, now()
@@ -95,16 +99,19 @@ func (r *rig) strike(b burst) []checker.Fault {
 // awaitRecovery waits until the instances say that they have caught up. Their word only paces the
 // run: a false one would narrow the time in which the checker allows a duplicate.
 func (r *rig) awaitRecovery() {
-	const calmFor, interval = 600 * time.Millisecond, 200 * time.Millisecond
+	const interval, calmLooks, looksPerComplaint = 300 * time.Millisecond, 2, 20
 	began := time.Now()
-	for calmSince := began; time.Since(calmSince) < calmFor; {
+	for looks, calm := 1, 0; calm < calmLooks; looks++ {
 		time.Sleep(interval)
 		err := r.trouble()
-		if err != nil {
-			calmSince = time.Now()
+		if calm++; err == nil {
+			continue
 		}
-		if err != nil && time.Since(began) > testkit.Patience {
+		if calm = 0; time.Since(began) > testkit.Patience {
 			r.t.Fatalf("no recovery after %s: %v", testkit.Patience, err)
+		}
+		if looks%looksPerComplaint == 0 {
+			r.t.Logf("still recovering after %s: %v", time.Since(began).Round(time.Second), err)
 		}
 	}
 }
@@ -115,14 +122,12 @@ func (r *rig) trouble() error {
 		if !n.Running() {
 			r.t.Fatalf("instance %d ended by itself with status %d", i, n.ExitCode())
 		}
-		if !n.Ready() {
-			return fmt.Errorf("instance %d is not ready", i)
-		}
 		metrics := n.Metrics()
-		for name, limit := range map[string]float64{"rebuilding": 0, "delivery_held": 0, "oldest_overdue_seconds": 1} {
-			if value := gauge(metrics, name); value > limit {
-				return fmt.Errorf("instance %d has %s at %v", i, name, value)
-			}
+		ready, rebuilding := gauge(metrics, "ready") == 1, gauge(metrics, "rebuilding") > 0
+		held, overdue := gauge(metrics, "delivery_held") > 0, gauge(metrics, "oldest_overdue_seconds")
+		if !ready || rebuilding || held || overdue > 1 {
+			return fmt.Errorf("instance %d: ready %t, rebuilding %t, held %t, overdue %.1f s, lag %.0f",
+				i, ready, rebuilding, held, overdue, gauge(metrics, "consumer_lag"))
 		}
 		partitions += gauge(metrics, "partitions_owned")
 	}

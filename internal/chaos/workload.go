@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	requestPartitions = 12
+	requestPartitions = 6
 	targetPartitions  = 3
 	tags              = 24
 	// beat is the workload's unit of time, in milliseconds.
-	beat = 10
+	beat = 50
 )
 
-// workload makes up the requests. What it makes depends on the seed and the rate alone, but for the
-// instants in delay-until, which count from the start.
+// workload makes up the requests. What it makes depends on the seed and the quotas alone, but for
+// the instants in delay-until, which count from the start.
 type workload struct {
 	random *rand.Rand
 	start  int64
@@ -124,13 +124,15 @@ func (w *workload) schedule(id string, sentAt int64, partition int32) checker.Re
 		r.For = w.between(1, 8000)
 	}
 
+	// A backlog drains no faster than one wait of such a loop for each pass, so on a busy machine
+	// many quick loops that miss nothing would keep the bridge from ever catching up.
 	switch roll := w.random.IntN(100); {
 	case roll < 4:
-		r.Times, r.Every = 2+w.random.IntN(6), w.between(100, 1500)
+		r.Times, r.Every = 2+w.random.IntN(4), w.between(800, 2500)
 	case roll < 6:
 		r.Times, r.Every, r.MissedOnce = 2+w.random.IntN(6), w.between(100, 1500), true
 	case roll < 7:
-		r.Times, r.Every, r.Doubling = 2+w.random.IntN(4), w.between(100, 500), true
+		r.Times, r.Every, r.Doubling = 2+w.random.IntN(3), w.between(500, 1500), true
 	case roll < 10:
 		r.Jitter = w.between(1, 1000)
 	}

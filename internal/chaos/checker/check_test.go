@@ -124,6 +124,10 @@ func TestCancelsAndReplacements(t *testing.T) {
 		"a tie with no winner":         {tie(0), verdict{Lost: 1}},
 		"a tie with one winner":        {tie(1), nil},
 		"a tie with two winners":       {tie(2), verdict{Uncancelled: 1}},
+		"a cancel wins a tie though it is replaced": {func(s *story) {
+			cancelled(1000, 1, true)(s)
+			s.schedule(1000, 1, "a", 8000)
+		}, verdict{Uncancelled: 1, Lost: 1}},
 		"not known to be readable in time": {func(s *story) {
 			cancelled(2000, 0, true)(s)
 			s.Requests[1].Acked = 4500

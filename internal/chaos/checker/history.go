@@ -76,7 +76,8 @@ func (r *Request) due(run int) int64 {
 }
 
 func (r *Request) String() string {
-	return fmt.Sprintf("request %s (id %q, timestamp %d, acknowledged %d)", r.Position, r.ID, r.Timestamp, r.Acked)
+	action := [...]string{Schedule: "schedule", Cancel: "cancel", Refused: "refused request"}[r.Action]
+	return fmt.Sprintf("%s %s (id %q, timestamp %d, acknowledged %d)", action, r.Position, r.ID, r.Timestamp, r.Acked)
 }
 
 // Output is a record on the target topic or on the dead-letter topic.

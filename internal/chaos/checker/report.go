@@ -28,6 +28,8 @@ type Report struct {
 	// Violations has no key for a kind that was not found.
 	Violations map[Violation]int
 	Examples   map[Violation][]string
+	// Disputed holds all the requests of a few ids for which the wrong thing was delivered.
+	Disputed [][]*Request
 
 	Requests, Deliveries, DeadLetters int
 	// Owed counts the occurrences and dead letters that no later request could excuse.
@@ -120,6 +122,9 @@ func (r Report) String() string {
 		for _, example := range r.Examples[v] {
 			fmt.Fprintf(&text, "%s: %s\n", v, example)
 		}
+	}
+	for _, requests := range r.Disputed {
+		fmt.Fprintf(&text, "a disputed id: %v\n", requests)
 	}
 	return text.String()
 }

@@ -5,6 +5,8 @@ import "slices"
 // timely is how long before the due time a cancel or a replacement must be readable to be sure of winning.
 const timely = 1000
 
+const disputesKept = 5
+
 // rivalry is what the other requests for an id mean for one schedule.
 type rivalry struct {
 	// contested means that some request is later or tied.
@@ -17,6 +19,7 @@ type rivalry struct {
 
 // judgeID judges the schedules among all the requests for one id.
 func (a *audit) judgeID(requests []*Request) {
+	before := a.report.Violations[Lost] + a.report.Violations[Uncancelled]
 	var finalists []*Request
 	for _, r := range requests {
 		if r.Action == Cancel {
@@ -31,6 +34,9 @@ func (a *audit) judgeID(requests []*Request) {
 	if len(finalists) > 0 {
 		a.judgeTie(finalists)
 	}
+	if a.report.Violations[Lost]+a.report.Violations[Uncancelled] > before && len(a.report.Disputed) < disputesKept {
+		a.report.Disputed = append(a.report.Disputed, requests)
+	}
 }
 
 func rivalsOf(r *Request, requests []*Request) (rivals rivalry) {
@@ -41,8 +47,6 @@ func rivalsOf(r *Request, requests []*Request) (rivals rivalry) {
 			later = other.Offset > r.Offset
 		case other.Timestamp != r.Timestamp:
 			later = other.Timestamp > r.Timestamp
-		case !lastOfItsMillisecond(other, requests):
-			// What follows it on its partition stands for it in the tie.
 		case other.Action == Cancel:
 			later = true
 		default:
@@ -53,12 +57,6 @@ func rivalsOf(r *Request, requests []*Request) (rivals rivalry) {
 		}
 	}
 	return rivals
-}
-
-func lastOfItsMillisecond(r *Request, requests []*Request) bool {
-	return !slices.ContainsFunc(requests, func(other *Request) bool {
-		return other.Partition == r.Partition && other.Timestamp == r.Timestamp && other.Offset > r.Offset
-	})
 }
 
 // judgeTie holds an id's last schedules, of which none is later than another, to having one winner.
