@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -21,6 +22,8 @@ const (
 	callTimeout = 20 * time.Second
 	// maxCalls bounds memory, since a call may hold a whole record several times over.
 	maxCalls = 8
+	// largeValue is the size from which replies are encoded one at a time. Escapes can make one six times larger.
+	largeValue = 256 << 10
 )
 
 //go:embed openapi.yaml
@@ -37,6 +40,7 @@ type server struct {
 	operator *operator.Operator
 	log      *zap.Logger
 	calls    chan struct{}
+	encoding sync.Mutex
 }
 
 func (s *server) routes() []route {
@@ -117,6 +121,15 @@ func (s *server) call(w http.ResponseWriter, r *http.Request, to route) error {
 	_ = connection.SetReadDeadline(time.Now().Add(callTimeout))
 	_ = connection.SetWriteDeadline(time.Now().Add(2 * callTimeout))
 	return to.handle(w, r.WithContext(ctx))
+}
+
+// awaitTurn is called before a message is encoded, and its result afterwards.
+func (s *server) awaitTurn(value []byte) (done func()) {
+	if len(value) < largeValue {
+		return func() {}
+	}
+	s.encoding.Lock()
+	return s.encoding.Unlock
 }
 
 func serveDescription(w http.ResponseWriter, _ *http.Request) error {

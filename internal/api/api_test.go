@@ -67,6 +67,19 @@ func TestAnIDMayHoldAnyBytes(t *testing.T) {
 	}
 }
 
+func TestALargeValueIsListedAndShownWhole(t *testing.T) {
+	c := newClient(t)
+	value := strings.Repeat("\x00é", 300_000)
+	c.Produce(c.Request(value, "delay-id", "large", "delay-cron", "@yearly", "delay-for", "1d", "note", strings.Repeat("n", 10_000)))
+	c.AwaitCommitted()
+	if page := call[operator.Page](c, "GET /schedules", "", 200); len(page.Schedules) != 1 || page.Schedules[0].Loop.Cron != "@yearly" {
+		t.Errorf("got %+v", page)
+	}
+	if got := call[operator.Schedule](c, "GET /schedules/large", "", 200); string(got.Value) != value {
+		t.Errorf("got %d bytes, want %d", len(got.Value), len(value))
+	}
+}
+
 func TestListFiltersAndPages(t *testing.T) {
 	c := newClient(t)
 	for hour, id := range []string{"a1", "b2", "a3", "a4", "b5"} {

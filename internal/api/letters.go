@@ -27,6 +27,7 @@ func (s *server) getLetter(w http.ResponseWriter, r *http.Request) error {
 		return refuse(operator.CodeBadRequest, "the partition and the offset must be whole numbers")
 	}
 	letter, err := s.operator.Letter(r.Context(), operator.LetterRef{Partition: int32(partition), Offset: offset})
+	defer s.awaitTurn(letter.Value)()
 	return answer(w, http.StatusOK, letter, err)
 }
 

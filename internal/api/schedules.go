@@ -25,6 +25,7 @@ func (s *server) getSchedule(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	schedule, err := s.operator.Get(r.Context(), id)
+	defer s.awaitTurn(schedule.Value)()
 	return answer(w, http.StatusOK, schedule, err)
 }
 

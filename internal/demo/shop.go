@@ -85,7 +85,7 @@ func webhookRetry(n int) request {
 
 var mistakes = [][]string{
 	{delay.HeaderFor, "30"},
-	{"delay-untill", "2030-01-31T09:00:00Z"},
+	{"delay-until-time", "2030-01-31T09:00:00Z"},
 	{delay.HeaderEvery, "1h", delay.HeaderCron, "@hourly"},
 	{delay.HeaderUntil, "2030-01-31 09:00"},
 }
