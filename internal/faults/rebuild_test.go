@@ -31,6 +31,8 @@ func TestRedisMemoryDuringARebuildFollowsWhatIsPending(t *testing.T) {
 	// Two days of order timeouts, each cancelled from another partition soon after it is set.
 	orders, began := sized(40_000, 200_000), time.Now().Add(-48*time.Hour)
 	padding, logBytes := strings.Repeat("x", 700), 0
+	// Batches larger than a partition's share of a fetch would let the partitions drift apart by chance.
+	client := r.NewClient(kgo.ProducerBatchMaxBytes(64 << 10))
 	var records []*kgo.Record
 	for i := range orders {
 		id, at := padding[:200]+strconv.Itoa(i), began.Add(47*time.Hour/time.Duration(orders)*time.Duration(i))
@@ -38,7 +40,7 @@ func TestRedisMemoryDuringARebuildFollowsWhatIsPending(t *testing.T) {
 		request.Partition, request.Timestamp = int32(i%partitions), at
 		cancel.Partition, cancel.Timestamp = int32((i+1)%partitions), at.Add(time.Second)
 		if records = append(records, request, cancel); len(records) >= 10_000 || i == orders-1 {
-			r.Produce(records...)
+			r.ProduceWith(client, records...)
 			records = nil
 		}
 		logBytes += len(padding) + 2*len(id)
@@ -55,6 +57,7 @@ func TestRedisMemoryDuringARebuildFollowsWhatIsPending(t *testing.T) {
 
 	peak := usedMemory(t, redis, "used_memory_peak") - empty
 	t.Logf("rebuilding from %d MB of requests took at most %.1f MB of Redis", logBytes>>20, float64(peak)/(1<<20))
+	// Keeping only a tombstone for each order would take twice this at the quick size, and ten times at the full one.
 	if limit := 12 << 20; peak > limit {
 		t.Errorf("Redis grew by %d bytes, want no more than %d however long the log is", peak, limit)
 	}
