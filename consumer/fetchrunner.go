@@ -128,7 +128,7 @@ func (f *fetchRunner) read(ctx context.Context, r *fetchRequest, fetched *broker
 	now := f.Store.Now().UnixMilli()
 	take := func(record *broker.Record) bool {
 		r.progress.saw(record, f.Settings.TombstoneTTL)
-		r.next.Offset, r.next.Arrival = record.Offset+1, max(r.next.Arrival, min(record.Timestamp, now))
+		r.next.Offset, r.next.Arrival = record.Offset+1, arrivalAfter(r.next.Arrival, record.Timestamp, now)
 		if c, needed := f.translator.translate(r, record, now); needed {
 			f.scratch, bytes = append(f.scratch, c), bytes+len(c.Data)
 		}

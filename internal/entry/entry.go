@@ -34,7 +34,7 @@ type Entry struct {
 	Offset    int64
 	Timestamp int64
 	// Arrival orders entries that are due together. It is Timestamp, except
-	// that it never falls along a partition nor runs ahead of the clock.
+	// that it never falls along a partition nor runs far ahead of the clock.
 	Arrival int64
 
 	RequestTopic string
