@@ -85,6 +85,7 @@ func requireSubstance(t *testing.T, o options, report checker.Report) {
 	atLeast("timely cancels sent and due within a fault", report.Races.InFault, o.requests/1000)
 	atLeast("last-second cancels that won", report.Races.Won, o.requests/1000)
 	atLeast("last-second cancels that lost", report.Races.Lost, o.requests/10_000)
+	atLeast("harmless faults with no other fault to blame", report.Unshielded, report.Harmless/4)
 	atLeast("faults that met live traffic", report.Total().Live, o.faults*3/4)
 }
 

@@ -266,6 +266,16 @@ func TestReportCountsRacesAndLiveFaults(t *testing.T) {
 	}
 }
 
+func TestReportCountsHarmlessFaultsThatAnotherShields(t *testing.T) {
+	var s story
+	s.fault(Crash, 10_000, 10_100)
+	s.fault(Harmless, 11_000, 11_500)
+	s.fault(Harmless, 30_000, 30_500)
+	if report := Check(s.History); report.Harmless != 2 || report.Unshielded != 1 {
+		t.Errorf("want two harmless faults, one of them unshielded, got:\n%s", report)
+	}
+}
+
 func TestImportsNothingButTheStandardLibrary(t *testing.T) {
 	self, err := build.ImportDir(".", 0)
 	if err != nil {

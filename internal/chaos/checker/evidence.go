@@ -62,6 +62,10 @@ func (a *audit) measureFaults(h History) {
 	for n, f := range a.faults {
 		live := pending[n] && anyWithin(requested, f.Since-timely, f.Since) && anyWithin(written, f.Since-timely, f.Since)
 		a.report.Faults[f.Kind].Live += count(live)
+		if f.Cause == Harmless {
+			a.report.Harmless++
+			a.report.Unshielded += count(a.culprit(&Output{Due: f.Start, Written: f.Start}, &Output{Written: f.Recovered}, nil) < 0)
+		}
 	}
 }
 

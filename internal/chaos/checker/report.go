@@ -39,7 +39,10 @@ type Report struct {
 	// Duplicates and OutOfOrder count all, whether traced to a fault or not.
 	Duplicates, OutOfOrder int
 	Races                  Races
-	Faults                 map[string]*Effect // by kind
+	// Harmless counts the faults that allow no duplicate, and Unshielded those of them whose
+	// duplicates no other fault would have explained.
+	Harmless, Unshielded int
+	Faults               map[string]*Effect // by kind
 }
 
 // Effect is what the faults of one kind did.
@@ -101,6 +104,8 @@ func (r Report) String() string {
 	row("  sent and due within a fault", r.Races.InFault)
 	row("last-second ones that won", r.Races.Won)
 	row("last-second ones that lost", r.Races.Lost)
+	row("faults that allow no duplicate", r.Harmless)
+	row("  with no other fault to blame", r.Unshielded)
 	row("duplicates", r.Duplicates)
 	row("out of order", r.OutOfOrder)
 	fmt.Fprintln(table, "\nVIOLATION\tCOUNT")
