@@ -32,7 +32,7 @@ test: ## Run the tests on real servers, with the race detector
 	@scripts/with-servers.sh go test -race -count=1 -parallel=8 -timeout=15m $(ARGS) $(PKG)
 
 test-faults: ## Also run the slow tests, which start and harm servers of their own
-	@scripts/with-servers.sh go test -tags=faults -count=1 -p=1 -timeout=60m $(ARGS) $(PKG)
+	@scripts/with-servers.sh go test -tags=faults -count=1 -p=1 -parallel=6 -timeout=60m $(ARGS) $(PKG)
 
 test-examples: ## Run the Java, Python, Node and kcat examples against the bridge
 	@scripts/with-servers.sh go test -tags=examples -count=1 -timeout=15m $(ARGS) ./examples
