@@ -49,7 +49,7 @@ type exchange struct {
 	version int16
 }
 
-func (e *exchange) ApiKey() protocol.ApiKey { return e.key } //nolint:revive,staticcheck // kafka-go's name
+func (e *exchange) ApiKey() protocol.ApiKey { return e.key } // kafka-go's name
 
 func (e *exchange) Required(versions map[protocol.ApiKey]int16) bool {
 	e.version = versions[e.key]
