@@ -8,6 +8,8 @@ import (
 	"github.com/delaybridge/delaybridge/internal/testkit"
 )
 
+// Tests that need a working `bridge dev` are not parallel. Under the race detector the embedded
+// Redis's Lua takes much of a core, and a starved bridge rightly holds delivery back.
 func devVars(t *testing.T) testkit.Vars {
 	return testkit.Vars{"BRIDGE_KAFKA_BROKERS": testkit.FreeAddr(t), "BRIDGE_REDIS_URL": "redis://" + testkit.FreeAddr(t)}
 }
@@ -26,7 +28,6 @@ func takenAddr(t *testing.T) string {
 }
 
 func TestDevDeliversTheKcatExampleThatItPrints(t *testing.T) {
-	t.Parallel()
 	kcat, vars := testkit.Program(t, "kcat"), devVars(t)
 	dev := testkit.Spawn(t, vars, "dev")
 	dev.AwaitReady()
@@ -48,7 +49,6 @@ func TestDevDeliversTheKcatExampleThatItPrints(t *testing.T) {
 }
 
 func TestDevMovesItsRedisOffATakenPortAndSaysWhere(t *testing.T) {
-	t.Parallel()
 	vars, taken := devVars(t), takenAddr(t)
 	vars["BRIDGE_REDIS_URL"] = "redis://" + taken
 	dev := testkit.Spawn(t, vars, "dev")

@@ -8,7 +8,6 @@ import (
 )
 
 func TestSendCancelAndWatchNeedNothingButDev(t *testing.T) {
-	t.Parallel()
 	vars := devVars(t)
 	bridge := func(args ...string) string {
 		t.Helper()
