@@ -48,7 +48,7 @@ local function lostToWitness(id, new, old)
   if time ~= uint48(old, timestampAt(oldKind)) or newKind == CANCEL and oldKind ~= CANCEL then
     return false
   end
-  id = '\0tie\0' .. id
+  id = string.rep('\0', 256) .. id -- longer than any id that a producer can choose
   local found = call('HGET', ENTRIES, id)
   local witness = kindOf(found) and uint48(found, 24) == time and found
   for _, request in ipairs({old, new}) do
