@@ -30,6 +30,7 @@ const (
 
 // BenchmarkReadsWithAMillionPending gives the figures of docs/operations.md. It ignores b.N.
 func BenchmarkReadsWithAMillionPending(b *testing.B) {
+	testkit.Patience = 5 * time.Minute
 	redis := testkit.StartRedis(b, testkit.RedisOptions{})
 	env := testkit.New(b, testkit.WithRedis(redis.URL()))
 	bridge := env.Spawn()

@@ -95,7 +95,7 @@ function targetsCard({ targets }) {
 function instancesCard({ instances, partitions }) {
   const columns = [
     { title: 'Group member', cell: ({ id }) => inline(id) },
-    { title: 'Host', class: 'prose', cell: ({ host }) => host },
+    { title: 'Host', class: 'prose third', cell: ({ host }) => host },
     { title: 'Partitions', class: 'number', cell: (instance) => count(instance.partitions) },
     { title: 'Lag', class: 'number', cell: ({ lag }) => count(lag) },
   ];
