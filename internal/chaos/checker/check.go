@@ -87,7 +87,7 @@ func runOf(o *Output) int { return max(1, o.Run) }
 
 // judge finds a request's occurrences that are missing, and those that should be.
 func (a *audit) judge(r *Request, rivals rivalry) {
-	for _, run := range a.missing(r, rivals.contested) {
+	for _, run := range a.missing(r, rivals) {
 		a.report.note(Lost, "%s: run %d, due %d", r, run, r.due(run))
 	}
 	if !rivals.contested {
@@ -110,9 +110,14 @@ func (a *audit) delivered(r *Request, run int) bool {
 
 // missing returns the runs that had to be delivered and were not. Delivery may be late by any
 // amount, so a later request for the id excuses every run but a gap between two delivered ones.
-func (a *audit) missing(r *Request, contested bool) (runs []int) {
+func (a *audit) missing(r *Request, rivals rivalry) (runs []int) {
 	copies, last := a.copies[r], r.runs()
-	if contested {
+	if rivals.contested {
+		// A rebuild passes over the runs that the stopper stopped, and may still deliver the next
+		// if the stopper was not timely for it.
+		copies = slices.DeleteFunc(slices.Clone(copies), func(o *Output) bool {
+			return rivals.stopper != nil && a.lostRedisWithin(rivals.stopper.Timestamp, o.Written)
+		})
 		if len(copies) == 0 {
 			return nil
 		}
@@ -130,4 +135,8 @@ func (a *audit) missing(r *Request, contested bool) (runs []int) {
 		}
 	}
 	return runs
+}
+
+func (a *audit) lostRedisWithin(from, to int64) bool {
+	return slices.ContainsFunc(a.faults, func(f Fault) bool { return f.Cause == RedisLoss && from <= f.End && f.Start <= to })
 }

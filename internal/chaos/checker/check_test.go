@@ -169,6 +169,10 @@ func TestLoops(t *testing.T) {
 		"skips what it had not":       {loop(true, 6500, 0, 1, 4), verdict{Lost: 1}},
 		"skips its overdue first run": {loop(true, 7500, 0, 4), verdict{Lost: 3}},
 		"skips, though owed all":      {loop(false, 7500, 0, 1, 4), verdict{Lost: 2}},
+		"a gap that its cancel and a rebuild leave": {func(s *story) {
+			loop(false, 0, 6001, 1, 3)(s)
+			s.fault(RedisLoss, 6500, 6510)
+		}, nil},
 		"doubling waits": {func(s *story) {
 			r := s.send(0, 0, Request{Timing: Timing{For: 50, Every: 100, Times: 4, Doubling: true}})
 			for i, due := range []int64{50, 150, 350, 750} {

@@ -67,7 +67,7 @@ func (a *audit) judgeTie(finalists []*Request) {
 	}
 	complete, winners := 0, 0
 	for _, r := range finalists {
-		if len(a.missing(r, false)) == 0 {
+		if len(a.missing(r, rivalry{})) == 0 {
 			complete++
 		}
 		if slices.ContainsFunc(a.copies[r], func(o *Output) bool { return allAcked <= o.Due-timely }) {
