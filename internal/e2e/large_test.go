@@ -74,7 +74,10 @@ func TestLargestRecordIsDeliveredAndLargerOnesAreRefused(t *testing.T) {
 
 func TestBacklogOfLargeRecordsIsDeliveredInBoundedMemory(t *testing.T) {
 	env, client := largeEnv(t, kgo.NoCompression())
-	const count = 48 // 384 MiB, half as much again as the bridge may hold
+	count := 48 // 384 MiB, half as much again as the bridge may hold
+	if testkit.RaceDetector() {
+		count = 8 // memory is not checked then, and every byte is slow
+	}
 	record := requestOfSize(env, largestRecord-64, true)
 	for i := range count {
 		named := *record
@@ -83,6 +86,6 @@ func TestBacklogOfLargeRecordsIsDeliveredInBoundedMemory(t *testing.T) {
 	}
 
 	bridge := env.Spawn()
-	testkit.Eventually(t, "all deliveries", func() bool { return env.EndOffsets(env.Target)[0] == count })
+	testkit.Eventually(t, "all deliveries", func() bool { return env.EndOffsets(env.Target)[0] == int64(count) })
 	checkPeakMemory(t, bridge)
 }
