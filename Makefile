@@ -40,7 +40,7 @@ test-examples: ## Run the Java, Python, Node and kcat examples against the bridg
 test-compose: ## Run the end-to-end tests against the Compose stack (needs Docker)
 	@scripts/test-compose.sh $(ARGS)
 
-chaos: ## Check the promises over a million requests and a hundred faults (about 12 minutes)
+chaos: ## Check the promises over a million requests and a hundred faults (about 10 minutes)
 	go test -tags=chaos -count=1 -v -timeout=60m $(ARGS) ./internal/chaos \
 		-seed=$(SEED) -requests=$(REQUESTS) -faults=$(FAULTS) -duration=$(DURATION) -mutant=$(MUTANT)
 
