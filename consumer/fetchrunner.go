@@ -47,6 +47,7 @@ type fetchRunner struct {
 	decoder    broker.Decoder
 	translator *translator
 	scratch    []change
+	cadence    cadence
 }
 
 func (f *fetchRunner) serve(ctx context.Context, requests []*fetchRequest) {
@@ -70,6 +71,7 @@ func (f *fetchRunner) serve(ctx context.Context, requests []*fetchRequest) {
 		return
 	}
 
+	f.cadence.rest(ctx)
 	// The time is noted first: whatever was readable then is in the reply's last stable offset.
 	noted := f.Store.Now().UnixMilli()
 	err = f.Kafka.Fetch(ctx, f.addr, positions, fetchWait, func(results []broker.Fetched) {
@@ -131,6 +133,7 @@ func (f *fetchRunner) read(ctx context.Context, r *fetchRequest, fetched *broker
 		r.next.Offset, r.next.Arrival = record.Offset+1, arrivalAfter(r.next.Arrival, record.Timestamp, now)
 		if c, needed := f.translator.translate(r, record, now); needed {
 			f.scratch, bytes = append(f.scratch, c), bytes+len(c.Data)
+			f.cadence.saw(c.Change, now)
 		}
 		if len(f.scratch) >= shard.BatchLimit || bytes >= chunkBytes {
 			flush()
@@ -151,6 +154,7 @@ func (f *fetchRunner) read(ctx context.Context, r *fetchRequest, fetched *broker
 		return queueErr
 	}
 	r.progress.fetched(noted, r.next.Offset, fetched)
+	f.cadence.behind = f.cadence.behind || r.next.Offset < fetched.LastStable
 	if r.next.Offset < fetched.LastStable && f.pace.ahead(r.progress.times().Horizon) {
 		r.notBefore = time.Now().Add(paceDelay)
 	}

@@ -18,8 +18,11 @@ import (
 const (
 	// A tick follows the first batch after tickInterval, or comes alone after
 	// idleTickInterval. With fetchWait, these keep a frontier under a second old.
-	tickInterval      = 200 * time.Millisecond
-	idleTickInterval  = 300 * time.Millisecond
+	tickInterval     = 200 * time.Millisecond
+	idleTickInterval = 300 * time.Millisecond
+	// restExtra is added to both while a lone instance has nothing due for restBefore.
+	restExtra         = fetchWait
+	restBefore        = 2 * time.Second
 	commitInterval    = time.Second
 	claimPollInterval = 50 * time.Millisecond
 	// desperateAfter is how long Redis stays full before tombstones that still guard something go.
@@ -46,6 +49,7 @@ type intake struct {
 	tickedAt time.Time
 	// backlog means that the last tick left tombstones that it could have cleared.
 	backlog bool
+	rest    time.Duration // restExtra or 0
 
 	commits  atomic.Pointer[[]commit]
 	healthAt atomic.Pointer[time.Time]
@@ -148,14 +152,17 @@ func (in *intake) pump(ctx context.Context) error {
 			if err := in.store(ctx, batch); err != nil {
 				return err
 			}
-			if !in.backlog && time.Since(in.tickedAt) < tickInterval {
+			if slices.ContainsFunc(batch, func(c *chunk) bool { return len(c.changes) > 0 }) {
+				in.rest = 0
+			}
+			if !in.backlog && time.Since(in.tickedAt) < tickInterval+in.rest {
 				continue
 			}
 		}
 		if err := in.persist(ctx, "waiting for Redis", func() error { return in.tick(ctx, shard.Expired, nil) }); err != nil {
 			return err
 		}
-		if idle.Reset(idleTickInterval); in.backlog {
+		if idle.Reset(idleTickInterval + in.rest); in.backlog {
 			idle.Reset(10 * time.Millisecond)
 		}
 	}
@@ -182,7 +189,9 @@ func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *
 
 	var failure error
 	horizon, tombstones := shard.Never, int64(0)
-	in.backlog = false
+	if in.backlog, in.rest = false, 0; in.gen.share.Members == 1 {
+		in.rest = restExtra
+	}
 	for n, t := range ticks {
 		if t.Err != nil {
 			failure = t.Err
@@ -196,6 +205,9 @@ func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *
 		}
 		horizon, tombstones = min(horizon, t.Horizon), tombstones+t.Tombstones
 		in.backlog = in.backlog || t.Cleared >= shard.BatchLimit
+		if t.Earliest < t.Now+restBefore.Milliseconds() || t.Horizon < t.Now-time.Second.Milliseconds() {
+			in.rest = 0
+		}
 	}
 	if failure != nil {
 		return failure

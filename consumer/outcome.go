@@ -66,7 +66,7 @@ func (t *tally) count(o outcome) {
 
 func (o outcome) labels() (action, kind, result string) {
 	action, kind, result = "schedule", [...]string{"unknown", "none", "once", "loop", "backoff", "cron"}[o&typeMask], "accepted"
-	switch o & typeMask { //nolint:exhaustive // the rest are schedules
+	switch o & typeMask {
 	case unknownType:
 		action = "unknown"
 	case cancelType:

@@ -97,7 +97,7 @@ func (p *pass) run(ctx context.Context) {
 // sort makes parcels of one read's items, and returns those that need no publishing.
 func (p *pass) sort(read int) (unsent []*shard.Item) {
 	r := &p.reads[read]
-	dueAgain := shard.Never
+	var loops dueAgain
 	for i := range r.Items {
 		item := &r.Items[i]
 		next := parcel{Item: item, read: read}
@@ -116,7 +116,7 @@ func (p *pass) sort(read int) (unsent []*shard.Item) {
 			continue
 		}
 
-		if next.fireAt = item.FireAt(); next.fireAt >= dueAgain && next.fireAt <= r.Now {
+		if next.fireAt = item.FireAt(); next.fireAt <= r.Now && loops.precede(item.ID, next.fireAt) {
 			// A loop's next occurrence goes before this one.
 			p.results[read].cutAt, r.Next = i, next.fireAt
 			break
@@ -127,7 +127,7 @@ func (p *pass) sort(read int) (unsent []*shard.Item) {
 			}
 			if done.Skip(&item.Entry) {
 				item.Again = item.FireAt()
-				dueAgain = min(dueAgain, item.Again)
+				loops.note(item.ID, item.Again)
 			}
 			unsent = append(unsent, item)
 			continue
@@ -135,12 +135,31 @@ func (p *pass) sort(read int) (unsent []*shard.Item) {
 		if item.Loop != nil {
 			if after := item.Entry; after.Advance(r.Now) {
 				next.following, next.followsAt = after.Progress, after.FireAt()
-				dueAgain = min(dueAgain, next.followsAt)
+				loops.note(item.ID, next.followsAt)
 			}
 		}
 		p.parcels = append(p.parcels, next)
 	}
 	return unsent
+}
+
+// dueAgain holds, by {tag}, the earliest next occurrence of the loops in a batch.
+// Only ids that share a tag have an order, so no other has to wait for a loop.
+type dueAgain map[string]int64
+
+func (d *dueAgain) note(id string, fireAt int64) {
+	if tag, tagged := entry.OrderTag(id); tagged && !d.precede(id, fireAt) {
+		if *d == nil {
+			*d = make(dueAgain)
+		}
+		(*d)[tag] = fireAt
+	}
+}
+
+func (d *dueAgain) precede(id string, fireAt int64) bool {
+	tag, _ := entry.OrderTag(id)
+	again, found := (*d)[tag]
+	return found && again <= fireAt
 }
 
 func (p *pass) takeSettled() []int {

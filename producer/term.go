@@ -20,10 +20,13 @@ const (
 	// pollInterval is how soon another instance's arrivals, and a frontier that has moved, are seen.
 	pollInterval = 50 * time.Millisecond
 	// lonePollInterval serves an instance that is told of every arrival.
-	lonePollInterval = 500 * time.Millisecond
+	lonePollInterval = time.Second
 
 	// Passes overlap, so that Redis, the bridge and Kafka all work at once.
 	maxPasses = 4
+	// Without a backlog, a pass waits this long for the one before. Many small
+	// passes at once would cost more CPU, and so more lateness, than they save.
+	overlapAfter = 5 * time.Millisecond
 	// maxBusyShards is how many shards with a backlog share a pass.
 	maxBusyShards = 4
 	// An entry over readBytes gets a pass of its own, and few of those run at a time.
@@ -65,6 +68,7 @@ type term struct {
 	largePasses int
 	claiming    bool
 	polledAt    time.Time
+	startedAt   time.Time // of the latest pass
 	fatal       error
 }
 
@@ -186,6 +190,10 @@ func (t *term) startPasses(ctx context.Context) time.Duration {
 			wakeAt = time.UnixMilli(s.next)
 		}
 	}
+	hurried := slices.ContainsFunc(due, func(s *owned) bool { return s.backlog })
+	if wait := overlapAfter - time.Since(t.startedAt); len(due) > 0 && t.passes > 0 && wait > 0 && !hurried {
+		due, wakeAt = nil, now.Add(wait)
+	}
 	slices.SortFunc(due, func(a, b *owned) int { return cmp.Compare(a.next, b.next) })
 	for t.passes < maxPasses {
 		var group []*owned
@@ -234,6 +242,7 @@ func (t *term) start(ctx context.Context, group []*owned) {
 			MaxCount: s.batchSize, MaxBytes: readBytes, AllowLarge: s.large,
 		}
 	}
+	t.startedAt = time.Now()
 	if t.passes++; group[0].large {
 		t.largePasses++
 	}

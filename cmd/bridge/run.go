@@ -27,6 +27,7 @@ it with status 2. docs/settings.md lists them all.`,
 			if err != nil {
 				return err
 			}
+			paceCollector()
 			return service.Run(cmd.Context(), s, startLogging(s, cmd.ErrOrStderr()), service.Options{Version: version()})
 		},
 	}

@@ -5,7 +5,8 @@ local FORMAT = '1'
 local OPAQUE, OWN_TIMESTAMP, FINISHED, CANCEL = 1, 2, 4, 5
 -- A frontier that not even the cancel guard overrides.
 local HOLD = -1
-local call, sub, byte = redis.call, string.sub, string.byte
+-- Locals, since the loops would otherwise look each of these up for every entry.
+local ARGV, call, sub, byte = ARGV, redis.call, string.sub, string.byte
 
 -- Returns the named fields of the state hash; the first must be 'format'.
 local function state(...)

@@ -26,7 +26,7 @@ const (
 // Judge gives the verdict on an error from a Publisher.
 func Judge(err error) Verdict {
 	code, _ := errors.AsType[kafka.Error](err)
-	switch code { //nolint:exhaustive // unforeseen codes must never dead-letter anything
+	switch code {
 	case kafka.UnknownTopicOrPartition, kafka.TopicAuthorizationFailed:
 		return Missing
 	case kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord, kafka.InvalidTopic:

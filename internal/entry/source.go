@@ -65,12 +65,19 @@ func (s Source) OpaqueID(offset, timestamp int64) string {
 // Shards is how many independent parts the store has.
 const Shards = 16
 
+// OrderTag returns an id's {tag}. Ids that share one are delivered in order.
+func OrderTag(id string) (tag string, tagged bool) {
+	_, rest, _ := strings.Cut(id, "{")
+	if tag, _, closed := strings.Cut(rest, "}"); closed && tag != "" {
+		return tag, true
+	}
+	return "", false
+}
+
 // ShardOf picks an id's shard, by its {tag} if it has one.
 func ShardOf(id string) int {
-	if _, rest, opened := strings.Cut(id, "{"); opened {
-		if tag, _, closed := strings.Cut(rest, "}"); closed && tag != "" {
-			id = tag
-		}
+	if tag, tagged := OrderTag(id); tagged {
+		id = tag
 	}
 	// Opaque ids are dealt out by partition: hashing 16 partitions onto 16
 	// shards would leave a third of the shards idle.
