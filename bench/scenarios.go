@@ -24,7 +24,7 @@ type scenario struct {
 // Those that measure lateness come first, before the others have left gigabytes for the kernel to
 // write to disk.
 var scenarios = []scenario{
-	{results.Steady5k, "5,000 messages a second for 10 s, each due 1 s later; in turn with a plain Kafka hop that produces each at its due time.", steady(5_000)},
+	{results.Steady5k, "5,000 messages a second for 10 s, each due 2 s later; in turn with a plain Kafka hop that produces each at its due time.", steady(5_000)},
 	{results.Steady20k, "The same as steady-5k, at 20,000 a second.", steady(20_000)},
 	{results.Idle, "No traffic for 8 s, with 10,000 messages pending.", idle},
 	{results.Burst, "400,000 messages, all stored before they fall due together. Intake runs from the first send until Redis has the last, and drain from the due time until the last has reached the consumer and left Redis; Kafka is inside both.",

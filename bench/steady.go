@@ -14,8 +14,9 @@ import (
 
 const (
 	steadySeconds = 10
-	// steadyDelay is short, so that intake competes with delivery for nearly the whole run.
-	steadyDelay = time.Second
+	// steadyDelay is short, so that intake competes with delivery for most of the run, yet long
+	// enough that finishing leaves no tombstone, as with nearly all real delays.
+	steadyDelay = 2 * time.Second
 	// hopDelay lets the consumer start before the first record is due.
 	hopDelay = 100 * time.Millisecond
 )

@@ -51,7 +51,7 @@ func (s *Store) Read(ctx context.Context, reads []shard.Read) {
 	calls := make([]call, len(reads))
 	for i := range reads {
 		r := &reads[i]
-		args := append(make([]any, 0, 6+len(r.InFlight)), r.Owner, r.Finishes, r.Unguarded, r.MaxCount, r.MaxBytes, r.AllowLarge)
+		args := append(make([]any, 0, 7+len(r.InFlight)), r.Owner, r.Finishes, r.Unguarded, r.MaxCount, r.MaxBytes, r.AllowLarge, r.Ahead)
 		for _, member := range r.InFlight {
 			args = append(args, string(member))
 		}

@@ -30,6 +30,8 @@ type parcel struct {
 	*shard.Item
 	read   int // its place in the pass
 	fireAt int64
+	// waitUntil is fireAt for a parcel that was read ahead, and otherwise 0.
+	waitUntil int64
 	// following is a loop's next occurrence, if followsAt is not 0.
 	following entry.Progress
 	followsAt int64

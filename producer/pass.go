@@ -14,8 +14,8 @@ import (
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
-// pass is one round of read, publish and finish for a few shards. A shard is in
-// one pass at a time, which is what keeps its messages in order.
+// pass is one round of read, publish and finish for a few shards. A shard is
+// published by one pass at a time, which is what keeps its messages in order.
 type pass struct {
 	term  *term
 	reads []shard.Read
@@ -23,9 +23,14 @@ type pass struct {
 
 	parcels []parcel
 	results []shardResult
+	// straggling means that the shards went back before all parcels were finished.
+	straggling bool
+	relay
 
 	mu      sync.Mutex
 	settled []int // parcels whose fate is known but not yet in Redis
+	started int   // parcels that have been given to the courier
+	closed  bool  // no more may be
 }
 
 // shardResult is what a pass, or its stragglers, did to one shard.
@@ -38,58 +43,85 @@ type shardResult struct {
 
 func (p *pass) run(ctx context.Context) {
 	t := p.term
-	began := time.Now()
-	t.Store.Read(ctx, p.reads)
-	unsent := make([][]*shard.Item, len(p.reads))
-	p.results = make([]shardResult, len(p.reads))
-	// After a pause this long the shards have a new owner, who has the same entries.
-	if time.Since(began) < t.Settings.SessionTimeout {
-		count := 0
-		for i := range p.reads {
-			count += len(p.reads[i].Items)
-		}
-		p.parcels = make([]parcel, 0, count)
-		for i := range p.reads {
-			unsent[i] = p.sort(i)
-		}
-	}
-
+	unsent := p.read(ctx)
 	published := make(chan struct{})
-	go func() {
+	go func(parcels []parcel, free bool) {
 		defer close(published)
-		t.poller.courier.carry(ctx, p.parcels, func(indexes []int) {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.settled = append(p.settled, indexes...)
-		})
-	}()
+		if free {
+			p.publish(ctx, parcels)
+		}
+	}(p.parcels, p.awaitForerunners())
+
 	// A hung broker must not keep the shards from everything that goes elsewhere.
 	impatient := time.NewTimer(patience + patience/4)
+	defer impatient.Stop()
 	select {
+	case <-p.nearlyDone:
+		p.handOver(published, impatient.C)
 	case <-published:
+		p.release(ctx, unsent)
 	case <-impatient.C:
+		p.release(ctx, unsent)
 	}
-	impatient.Stop()
 
-	settled := p.takeSettled()
-	results := p.finish(ctx, settled, unsent, p.results)
-	if len(settled) < len(p.parcels) {
-		slices.Sort(settled)
-		for i := range p.parcels {
-			if _, found := slices.BinarySearch(settled, i); !found {
-				result := &results[p.parcels[i].read]
-				result.stragglers = append(result.stragglers, p.parcels[i].Member)
-			}
-		}
-	}
-	t.events <- func() { t.release(p.reads, results) }
-
-	if <-published; len(settled) < len(p.parcels) {
+	if <-published; p.straggling {
 		late := p.finish(ctx, p.takeSettled(), make([][]*shard.Item, len(p.reads)), make([]shardResult, len(p.reads)))
 		t.events <- func() {
 			for i := range p.reads {
-				t.landed(p.reads[i].Lease, results[i].stragglers, late[i])
+				t.landed(p.reads[i].Lease, p.results[i].stragglers, late[i])
 			}
+		}
+	}
+}
+
+// read fills p.parcels, and returns, by read, the items that need no publishing.
+func (p *pass) read(ctx context.Context) [][]*shard.Item {
+	began := time.Now()
+	p.term.Store.Read(ctx, p.reads)
+	unsent := make([][]*shard.Item, len(p.reads))
+	p.results = make([]shardResult, len(p.reads))
+	// After a pause this long the shards have a new owner, who has the same entries.
+	if time.Since(began) >= p.term.Settings.SessionTimeout {
+		return unsent
+	}
+	count := 0
+	for i := range p.reads {
+		count += len(p.reads[i].Items)
+	}
+	p.parcels = make([]parcel, 0, count)
+	for i := range p.reads {
+		unsent[i] = p.sort(i)
+	}
+	p.arrange(count)
+	return unsent
+}
+
+// release finishes what is settled and gives the shards back. Until the rest
+// have landed, reads pass over them.
+func (p *pass) release(ctx context.Context, unsent [][]*shard.Item) {
+	unused := p.dropUnstarted()
+	for _, each := range unused {
+		p.reads[each.read].Next = min(p.reads[each.read].Next, each.fireAt)
+	}
+	settled := p.takeSettled()
+	p.finish(ctx, settled, unsent, p.results)
+	if len(settled) < len(p.parcels) {
+		slices.Sort(settled)
+		p.markStragglers(settled)
+	}
+	p.term.events <- func() {
+		p.term.noteUnused(len(unused))
+		p.term.release(p.reads, p.results)
+	}
+}
+
+// markStragglers lists every parcel but those whose index is in the sorted settled.
+func (p *pass) markStragglers(settled []int) {
+	p.straggling = true
+	for i := range p.parcels {
+		if _, found := slices.BinarySearch(settled, i); !found {
+			result := &p.results[p.parcels[i].read]
+			result.stragglers = append(result.stragglers, p.parcels[i].Member)
 		}
 	}
 }
@@ -116,7 +148,7 @@ func (p *pass) sort(read int) (unsent []*shard.Item) {
 			continue
 		}
 
-		if next.fireAt = item.FireAt(); next.fireAt <= r.Now && loops.precede(item.ID, next.fireAt) {
+		if next.fireAt = item.FireAt(); loops.precede(item.ID, next.fireAt) {
 			// A loop's next occurrence goes before this one.
 			p.results[read].cutAt, r.Next = i, next.fireAt
 			break

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -47,6 +48,7 @@ type owned struct {
 	large      bool
 	busySince  time.Time // zero unless a pass has the shard
 	stragglers []entry.Member
+	baton      *baton // of a pass that is still publishing
 
 	err       error
 	heldSince time.Time // zero unless the frontier is behind the clock
@@ -69,7 +71,10 @@ type term struct {
 	claiming    bool
 	polledAt    time.Time
 	startedAt   time.Time // of the latest pass
+	unusedAt    time.Time // when reading ahead was last wasted
 	fatal       error
+	// waiting asks the passes that have read ahead to end, since other shards are due.
+	waiting atomic.Bool
 }
 
 func newTerm(p *Poller, tenure shard.Tenure) *term {
@@ -178,31 +183,43 @@ func (t *term) startPasses(ctx context.Context) time.Duration {
 		}
 	}
 
-	wakeAt := now.Add(interval - time.Since(t.polledAt))
-	var due []*owned
+	var idle []*owned
+	backlog := false
 	for n, s := range t.shards {
-		if s.lease.Owner == "" || !s.busySince.IsZero() || len(s.stragglers) >= maxStragglers {
-			continue
-		}
-		if s.next = min(s.next, t.poller.arrivals[n].Swap(shard.Never)); s.next <= now.UnixMilli() {
-			due = append(due, s)
-		} else if s.next <= wakeAt.UnixMilli() {
-			wakeAt = time.UnixMilli(s.next)
+		if s.lease.Owner != "" && s.busySince.IsZero() && len(s.stragglers) < maxStragglers {
+			s.next = min(s.next, t.poller.arrivals[n].Swap(shard.Never))
+			idle, backlog = append(idle, s), backlog || s.backlog
 		}
 	}
-	hurried := slices.ContainsFunc(due, func(s *owned) bool { return s.backlog })
-	if wait := overlapAfter - time.Since(t.startedAt); len(due) > 0 && t.passes > 0 && wait > 0 && !hurried {
+	slices.SortFunc(idle, func(a, b *owned) int { return cmp.Compare(a.next, b.next) })
+	var lead, ahead int64
+	if !backlog && time.Since(t.unusedAt) > aheadRest {
+		lead, ahead = readLead.Milliseconds(), readAhead.Milliseconds()
+	}
+
+	// Once one shard is due, those that soon will be go with it.
+	var due []*owned
+	if len(idle) > 0 && idle[0].next <= now.UnixMilli()+lead {
+		for len(idle) > 0 && idle[0].next <= now.UnixMilli()+ahead {
+			due, idle = append(due, idle[0]), idle[1:]
+		}
+	}
+	wakeAt := now.Add(interval - time.Since(t.polledAt))
+	if len(idle) > 0 && idle[0].next-lead <= wakeAt.UnixMilli() {
+		wakeAt = time.UnixMilli(idle[0].next - lead)
+	}
+	wait := overlapAfter - time.Since(t.startedAt)
+	if t.waiting.Store(len(due) > 0 && t.passes > 0); t.waiting.Load() && wait > 0 && !backlog {
 		due, wakeAt = nil, now.Add(wait)
 	}
-	slices.SortFunc(due, func(a, b *owned) int { return cmp.Compare(a.next, b.next) })
 	for t.passes < maxPasses {
 		var group []*owned
 		if group, due = t.nextGroup(due); len(group) == 0 {
 			break
 		}
-		t.start(ctx, group)
+		t.start(ctx, group, ahead)
 	}
-	t.poller.wakeAt.Store(wakeAt.UnixMilli())
+	t.poller.wakeAt.Store(wakeAt.UnixMilli() + lead)
 	return wakeAt.Sub(now)
 }
 
@@ -233,13 +250,15 @@ func (t *term) nextGroup(due []*owned) (group, rest []*owned) {
 	return group, rest
 }
 
-func (t *term) start(ctx context.Context, group []*owned) {
+func (t *term) start(ctx context.Context, group []*owned, ahead int64) {
 	p := &pass{term: t, reads: make([]shard.Read, len(group)), done: make([]map[entry.Source]entry.Done, len(group))}
 	for i, s := range group {
-		s.busySince = time.Now()
+		if s.busySince = time.Now(); s.baton != nil && !slices.Contains(p.forerunners, s.baton) {
+			p.forerunners = append(p.forerunners, s.baton)
+		}
 		p.done[i], p.reads[i] = s.done, shard.Read{
 			Lease: s.lease, Unguarded: t.guard.unguarded(s.lease.Shard), InFlight: slices.Clone(s.stragglers),
-			MaxCount: s.batchSize, MaxBytes: readBytes, AllowLarge: s.large,
+			MaxCount: s.batchSize, MaxBytes: readBytes, AllowLarge: s.large, Ahead: ahead,
 		}
 	}
 	t.startedAt = time.Now()
@@ -291,7 +310,8 @@ func (t *term) readFailed(s *owned) {
 // finished notes a finish that was made under the given lease.
 func (t *term) finished(lease shard.Lease, result shardResult) {
 	s := t.shards[lease.Shard]
-	s.next = min(s.next, result.again)
+	// As an arrival, since the shard may be in another pass by now.
+	t.poller.Arrived(lease.Shard, result.again)
 	if result.finishes > 0 && s.lease.Owner == lease.Owner {
 		// If the count has not risen, Redis went back, and the next read must be refused.
 		s.lease.Finishes = max(s.lease.Finishes, lease.Finishes+1, result.finishes)

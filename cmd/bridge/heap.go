@@ -10,7 +10,7 @@ import (
 const (
 	// heapFloor is how far the heap may always grow. Go's default would collect
 	// a steady bridge's few live megabytes many times a second, and each collection adds lateness.
-	heapFloor = 28 << 20
+	heapFloor = 24 << 20
 	// leastGrowth, in percent, applies to a heap that is large already, as with large records.
 	leastGrowth = 50
 	// runtimeFloor is the runtime's own least heap, which it scales by the percentage too.

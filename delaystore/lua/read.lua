@@ -3,7 +3,8 @@
 --
 -- ARGV: the owner; the least count of finishes that the owner knows of; the
 --   time up to which the cancel guard has stopped waiting; the most entries; the
---   most bytes; '1' if the first entry may exceed them; then members to pass over.
+--   most bytes; '1' if the first entry may exceed them; how many
+--   milliseconds past the present to read; then members to pass over.
 -- Returns: {0} if the shard has another owner or was rolled back, or
 --   {1, microseconds, the latest fire time allowed, 1 if Redis is full, the next
 --   fire time or -1, 1 if the first entry was too large, members, entries, route
@@ -21,10 +22,10 @@ if frontier ~= HOLD then
 end
 
 local inFlight, limit = {}, tonumber(ARGV[4])
-for i = 7, #ARGV do
+for i = 8, #ARGV do
   inFlight[ARGV[i]] = true
 end
-local due = call('ZRANGE', PENDING, '-inf', digits(math.min(now, allowed)), 'BYSCORE', 'LIMIT', '0', digits(limit + #ARGV - 6))
+local due = call('ZRANGE', PENDING, '-inf', digits(math.min(now + ARGV[7], allowed)), 'BYSCORE', 'LIMIT', '0', digits(limit + #ARGV - 7))
 
 local members, ids, count, passed, room, tooLarge = {}, {}, 0, 0, tonumber(ARGV[5]), 0
 local class, size

@@ -122,7 +122,9 @@ type Read struct {
 	MaxBytes  int
 	// AllowLarge lets the first entry exceed MaxBytes.
 	AllowLarge bool
-	InFlight   []entry.Member
+	// Ahead also reads what fires within so many milliseconds. The reader must not send that early.
+	Ahead    int64
+	InFlight []entry.Member
 
 	Err      error
 	Now      int64
