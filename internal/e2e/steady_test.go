@@ -36,11 +36,12 @@ func TestASteadyFlowStaysExactThroughGapsAndSlowAcknowledgements(t *testing.T) {
 	proxy := testkit.NewKafkaProxy(t, env.Vars["BRIDGE_KAFKA_BROKERS"])
 	env.Vars["BRIDGE_KAFKA_BROKERS"] = proxy.Brokers()
 
-	// One a millisecond, so that passes read ahead, but for gaps at which they give up what they have read.
+	// One a millisecond, so that passes read ahead. The first half has gaps near the end of each
+	// pass, where it gives up what it has read although the next pass has already begun.
 	start := time.Now().Add(4 * time.Second)
 	var requests []*kgo.Record
 	for ms := range 4000 {
-		if ms%97 >= 6 {
+		if ms >= 2000 || ms%37 >= 4 {
 			until := testkit.Millis(start.Add(time.Duration(ms) * time.Millisecond))
 			requests = append(requests, env.Request(fmt.Sprint(ms), "delay-until", until, "delay-id", fmt.Sprintf("{flow}%d", ms)))
 		}
