@@ -77,7 +77,7 @@ func (b *benchRun) run(ctx context.Context) (err error) {
 		return err
 	}
 	redis.SetLogger(redisLogger{zap.NewNop()})
-	client := dialKafka(s)
+	client := s.NewKafka()
 	defer client.Close()
 	if _, err := findRequestTopic(ctx, client, s.RequestTopics[0]); err != nil {
 		return err

@@ -67,7 +67,7 @@ func runDev(cmd *cobra.Command, withDemo bool) error {
 	printWelcome(cmd.OutOrStdout(), s, localURL(listener.Addr().String()))
 	log := startLogging(s, cmd.ErrOrStderr())
 	if withDemo {
-		defer demo.Start(cmd.Context(), dialKafka(s), s.RequestTopics[0], log)()
+		defer demo.Start(cmd.Context(), s.NewKafka(), s.RequestTopics[0], log)()
 	}
 	return service.Run(cmd.Context(), s, log, service.Options{Listener: listener, Dev: true, Version: version()})
 }

@@ -43,7 +43,7 @@ func operate(run func(cmd *cobra.Command, args []string, d *deployment) error) f
 			return err
 		}
 		redis.SetLogger(redisLogger{zap.NewNop()})
-		d := &deployment{settings: s, kafka: dialKafka(s), notices: cmd.ErrOrStderr()}
+		d := &deployment{settings: s, kafka: s.NewKafka(), notices: cmd.ErrOrStderr()}
 		defer d.kafka.Close()
 		d.followDev(cmd.Context())
 		d.store = delaystore.New(d.settings)

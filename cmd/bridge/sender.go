@@ -29,12 +29,8 @@ type requestSender struct {
 	spare int
 }
 
-func dialKafka(s settings.Settings) *broker.Client {
-	return broker.NewClient(broker.Config{Brokers: s.KafkaBrokers, TLS: s.KafkaTLS, SASL: s.KafkaSASL})
-}
-
 func newRequestSender(ctx context.Context, s settings.Settings) (*requestSender, error) {
-	client := dialKafka(s)
+	client := s.NewKafka()
 	topic, err := findRequestTopic(ctx, client, s.RequestTopics[0])
 	if err != nil {
 		client.Close()

@@ -50,7 +50,7 @@ transactions. Bytes that are not plain text are shown quoted and escaped.`,
 			if !topicNamePattern.MatchString(args[0]) {
 				return withExitCode(exitUsage, fmt.Errorf("%.64q is not a topic name", args[0]))
 			}
-			w.cmd, w.client, w.topic = cmd, dialKafka(s), args[0]
+			w.cmd, w.client, w.topic = cmd, s.NewKafka(), args[0]
 			defer w.client.Close()
 			if err := w.run(cmd.Context()); !errors.Is(err, context.Canceled) {
 				return err

@@ -41,7 +41,7 @@ type Deployment struct {
 
 // Open connects, and creates a target topic of its own unless one is named.
 func Open(ctx context.Context, s settings.Settings, target string, patience time.Duration) (*Deployment, error) {
-	client := broker.NewClient(broker.Config{Brokers: s.KafkaBrokers, TLS: s.KafkaTLS, SASL: s.KafkaSASL})
+	client := s.NewKafka()
 	d := &Deployment{
 		Kafka: client, Publisher: client.NewPublisher(broker.PublisherOptions{}), Store: delaystore.New(s),
 		Target: target, Patience: patience,

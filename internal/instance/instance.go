@@ -30,7 +30,7 @@ type Instance struct {
 func New(s settings.Settings, log *zap.Logger, version string, dev bool) *Instance {
 	return &Instance{
 		Settings: s, Dev: dev, Log: log,
-		Kafka:   broker.NewClient(broker.Config{Brokers: s.KafkaBrokers, TLS: s.KafkaTLS, SASL: s.KafkaSASL}),
+		Kafka:   s.NewKafka(),
 		Store:   delaystore.New(s),
 		Metrics: metrics.New(version),
 		Nag: log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {

@@ -8,7 +8,14 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"github.com/delaybridge/delaybridge/internal/broker"
 )
+
+// NewKafka returns a client of the configured cluster. It does not connect until the first call.
+func (s Settings) NewKafka() *broker.Client {
+	return broker.NewClient(broker.Config{Brokers: s.KafkaBrokers, TLS: s.KafkaTLS, SASL: s.KafkaSASL})
+}
 
 func (p *parser) brokers(v variable) []string {
 	if strings.Contains(v.text(), "@") {

@@ -1,4 +1,4 @@
-// Package settings reads the BRIDGE_* variables, and builds the Redis client and the logger that
+// Package settings reads the BRIDGE_* variables, and builds the clients and the logger that
 // they describe.
 package settings
 
