@@ -2,7 +2,7 @@ version: "2"
 
 run:
   # On one line, since scripts/lint.sh reads it for go vet.
-  build-tags: [faults, chaos, examples, profile]
+  build-tags: [faults, chaos, examples, compose, profile]
   allow-serial-runners: true
 
 linters:

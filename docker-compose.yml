@@ -2,6 +2,31 @@
 # ports are published on loopback only. See docs/deployment.md.
 name: delaybridge
 
+x-bridge: &bridge
+  restart: unless-stopped
+  depends_on:
+    kafka:
+      condition: service_healthy
+    redis:
+      condition: service_healthy
+  environment:
+    BRIDGE_KAFKA_BROKERS: kafka:9092
+    BRIDGE_REDIS_URL: redis://redis:6379
+    BRIDGE_HTTP_ADDR: ":8080"
+    # The console then needs no token. Set one before you publish its port beyond loopback.
+    BRIDGE_HTTP_ASSUME_LOOPBACK: "true"
+    BRIDGE_API_TOKEN: ${BRIDGE_API_TOKEN:-}
+  healthcheck:
+    test: [CMD, /bridge, healthcheck]
+    interval: 5s
+    timeout: 5s
+    retries: 3
+    start_period: 60s
+  stop_grace_period: 60s
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
 services:
   kafka:
     image: apache/kafka:4.4.0
@@ -53,30 +78,18 @@ services:
 
   bridge:
     build: .
-    restart: unless-stopped
-    depends_on:
-      kafka:
-        condition: service_healthy
-      redis:
-        condition: service_healthy
+    <<: *bridge
     ports:
       - 127.0.0.1:${STACK_HTTP_PORT:-8080}:8080
-    environment:
-      BRIDGE_KAFKA_BROKERS: kafka:9092
-      BRIDGE_REDIS_URL: redis://redis:6379
-      BRIDGE_HTTP_ADDR: ":8080"
-      # Without a token, only health and metrics are served.
-      BRIDGE_API_TOKEN: ${BRIDGE_API_TOKEN:-}
-    healthcheck:
-      test: [CMD, /bridge, healthcheck]
-      interval: 5s
-      timeout: 5s
-      retries: 3
-      start_period: 60s
-    stop_grace_period: 60s
-    read_only: true
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+
+  # docker compose --profile pair up
+  bridge-2:
+    profiles: [pair]
+    image: ${COMPOSE_PROJECT_NAME}-bridge
+    pull_policy: never
+    <<: *bridge
+    ports:
+      - 127.0.0.1:${STACK_HTTP_PORT_2:-8081}:8080
 
 volumes:
   kafka-data:

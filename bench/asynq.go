@@ -16,7 +16,7 @@ import (
 
 	"github.com/delaybridge/delaybridge/bench/rig"
 	"github.com/delaybridge/delaybridge/internal/backoff"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 const (
@@ -29,10 +29,10 @@ const (
 )
 
 func asynqBurst(ctx context.Context, t *trial) error {
-	load, kind := bench.Load{Count: t.shrunk(burstCount), Size: valueBytes}, loadKind{asynq: true}
-	err := t.estimateIntake(kind, load, func(part bench.Load) (took time.Duration, err error) {
+	load, kind := loadgen.Load{Count: t.shrunk(burstCount), Size: valueBytes}, loadKind{asynq: true}
+	err := t.estimateIntake(kind, load, func(part loadgen.Load) (took time.Duration, err error) {
 		err = t.withAsynq(ctx, func(queue *asynqQueue) error {
-			w := bench.NewWorkload(part, 0)
+			w := loadgen.NewWorkload(part, 0)
 			err := queue.enqueue(ctx, w)
 			took = time.Since(w.Start)
 			return err
@@ -43,8 +43,8 @@ func asynqBurst(ctx context.Context, t *trial) error {
 		return err
 	}
 	return t.repeat(func() error {
-		return t.withLead(kind, load, func(load bench.Load) (time.Duration, error) {
-			var report bench.Report
+		return t.withLead(kind, load, func(load loadgen.Load) (time.Duration, error) {
+			var report loadgen.Report
 			err := t.withAsynq(ctx, func(queue *asynqQueue) (err error) {
 				m := newMeter(queue.redis, queue.finished)
 				if report, err = queue.run(ctx, load, m.observer(ctx, nil)); err != nil || m.err != nil {
@@ -85,12 +85,12 @@ func (t *trial) withAsynq(ctx context.Context, use func(*asynqQueue) error) erro
 }
 
 // run passes the same stages, and is audited by the same code, as a run of the bridge.
-func (q *asynqQueue) run(ctx context.Context, load bench.Load, observer bench.Observer) (bench.Report, error) {
-	observer.Reach(bench.Began)
-	w := bench.NewWorkload(load, 0)
+func (q *asynqQueue) run(ctx context.Context, load loadgen.Load, observer loadgen.Observer) (loadgen.Report, error) {
+	observer.Reach(loadgen.Began)
+	w := loadgen.NewWorkload(load, 0)
 	// Asynq keeps due times in whole seconds, and would deliver early at any other.
 	w.Delay = w.FirstDue().Truncate(time.Second).Add(time.Second).Sub(w.Start)
-	audit := bench.NewAudit(w)
+	audit := loadgen.NewAudit(w)
 
 	server := asynq.NewServerFromRedisClient(q.client, asynq.Config{
 		Concurrency: asynqWorkers, Queues: map[string]int{q.name: 1}, LogLevel: asynq.WarnLevel,
@@ -98,28 +98,28 @@ func (q *asynqQueue) run(ctx context.Context, load bench.Load, observer bench.Ob
 	})
 	err := server.Start(asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
 		id, _ := asynq.GetTaskID(ctx) // a task with none counts as lost
-		audit.Arrive([]byte(id), task.Payload()[:bench.NameBytes], task.Payload()[bench.NameBytes:], time.Now())
+		audit.Arrive([]byte(id), task.Payload()[:loadgen.NameBytes], task.Payload()[loadgen.NameBytes:], time.Now())
 		return nil
 	}))
 	if err != nil {
-		return bench.Report{}, err
+		return loadgen.Report{}, err
 	}
 	defer server.Shutdown()
 
 	if err := q.enqueue(ctx, w); err != nil {
-		return bench.Report{}, err
+		return loadgen.Report{}, err
 	}
 	stored := time.Now()
 	if stored.After(w.FirstDue()) {
-		return bench.Report{Intake: stored.Sub(w.Start)}, errOverlapped // draining it would only waste time
+		return loadgen.Report{Intake: stored.Sub(w.Start)}, errOverlapped // draining it would only waste time
 	}
-	observer.Reach(bench.Stored)
+	observer.Reach(loadgen.Stored)
 	backoff.Sleep(ctx, time.Until(w.FirstDue()))
-	observer.Reach(bench.Due)
+	observer.Reach(loadgen.Due)
 	if err := audit.Await(ctx, 0, asynqPatience); err != nil {
-		return bench.Report{}, err
+		return loadgen.Report{}, err
 	}
-	observer.Reach(bench.Drained)
+	observer.Reach(loadgen.Drained)
 	err = audit.Settle(ctx, 0)
 	return audit.Report(stored), err
 }
@@ -129,7 +129,7 @@ func (q *asynqQueue) finished(ctx context.Context) (bool, error) {
 	return active == 0, err
 }
 
-func (q *asynqQueue) enqueue(ctx context.Context, w *bench.Workload) error {
+func (q *asynqQueue) enqueue(ctx context.Context, w *loadgen.Workload) error {
 	client := asynq.NewClientFromRedisClient(q.client)
 	var taken atomic.Int64
 	writers, ctx := errgroup.WithContext(ctx)

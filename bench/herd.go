@@ -5,12 +5,13 @@ package main
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/delaybridge/delaybridge/bench/results"
 	"github.com/delaybridge/delaybridge/bench/rig"
 	"github.com/delaybridge/delaybridge/internal/backoff"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 const (
@@ -18,24 +19,28 @@ const (
 	trickleInterval = 100 * time.Millisecond
 )
 
+// slowlogArgs keep far more entries than a run makes.
+func slowlogArgs(from time.Duration) []string {
+	return []string{"--slowlog-log-slower-than", strconv.FormatInt(from.Microseconds(), 10), "--slowlog-max-len", "1000000"}
+}
+
 func herd(ctx context.Context, t *trial) error {
-	// The log keeps entries of 0.2 ms and more, and far more of them than a run makes.
-	s := setup{redisArgs: []string{"--slowlog-log-slower-than", "200", "--slowlog-max-len", "1000000"}}
-	return t.repeatBurst(ctx, bench.Load{Count: million, Size: valueBytes}, s, func(bridge *rig.Bridge, load bench.Load) (bench.Report, error) {
+	s := setup{redisArgs: slowlogArgs(200 * time.Microsecond)}
+	return t.repeatBurst(ctx, loadgen.Load{Count: million, Size: valueBytes}, s, func(bridge *rig.Bridge, load loadgen.Load) (loadgen.Report, error) {
 		m := t.meterBridge(bridge, "")
 		metering := m.observer(ctx, burstProfiles)
 		var duringIntake time.Duration
 		var side *trickle
-		report, err := m.run(ctx, bridge, load, bench.Observer{OnStage: func(stage bench.Stage) {
+		report, err := m.run(ctx, bridge, load, loadgen.Observer{OnStage: func(stage loadgen.Stage) {
 			metering.Reach(stage)
 			switch stage {
-			case bench.Stored:
+			case loadgen.Stored:
 				var err error
 				duringIntake, err = bridge.Redis.LongestScript(ctx)
 				m.fail(err)
-			case bench.Due:
+			case loadgen.Due:
 				side = startTrickle(ctx, bridge)
-			case bench.Drained:
+			case loadgen.Drained:
 				side.stop()
 			}
 		}})
@@ -78,7 +83,7 @@ func startTrickle(ctx context.Context, bridge *rig.Bridge) *trickle {
 		for more := true; more && tr.err == nil; more = backoff.Sleep(running, trickleInterval) {
 			// A lot is waited for even after stop, or one that starved would go unseen.
 			began := time.Now()
-			tr.err = bridge.Fill(ctx, bench.Load{Count: trickleCount, Size: valueBytes, Delay: farOff})
+			tr.err = bridge.Fill(ctx, loadgen.Load{Count: trickleCount, Size: valueBytes, Delay: farOff})
 			tr.longest = max(tr.longest, time.Since(began))
 			if running.Err() == nil {
 				tr.stored += trickleCount

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 const (
@@ -21,50 +21,66 @@ const (
 	hopMaxBatch  = 2000
 )
 
-// runHop produces each message straight to the target at its due time, with the bridge's publisher
-// and headers, and reads it with the same consumer as a run of the bridge. No delay queue in front
+// hop writes what a source gives it, until that is empty.
+type hop func(*hopSource) error
+
+type hopOpener func(context.Context, *loadgen.Deployment) (_ hop, closeIt func(), _ error)
+
+// runHop produces each message straight to the target at its due time, with the bridge's
+// headers, and reads it with the same consumer as a run of the bridge. No delay queue in front
 // of Kafka can be more punctual. The load must have no spread.
-func runHop(ctx context.Context, d *bench.Deployment, load bench.Load, observer bench.Observer) (bench.Report, error) {
+func runHop(ctx context.Context, d *loadgen.Deployment, load loadgen.Load, produce hop, observer loadgen.Observer) (loadgen.Report, error) {
 	offsets, err := d.TargetEnds(ctx)
 	if err != nil {
-		return bench.Report{}, err
+		return loadgen.Report{}, err
 	}
 	ticks, err := openMillisecondTicks()
 	if err != nil {
-		return bench.Report{}, err
+		return loadgen.Report{}, err
 	}
 	defer ticks.Close()
 
-	observer.Reach(bench.Began)
-	source := &hopSource{workload: bench.NewWorkload(load, 0), ticks: ticks}
-	audit := bench.NewAudit(source.workload)
+	observer.Reach(loadgen.Began)
+	source := &hopSource{workload: loadgen.NewWorkload(load, 0), ticks: ticks}
+	audit := loadgen.NewAudit(source.workload)
 	defer d.Listen(ctx, audit, offsets)()
+	if err = produce(source); err == nil {
+		err = audit.Await(ctx, 0, d.Patience)
+	}
+	if err != nil {
+		return loadgen.Report{}, err
+	}
+	observer.Reach(loadgen.Drained)
+	return audit.Report(time.Time{}), nil
+}
+
+// openPlainHop uses the bridge's publisher.
+func openPlainHop(ctx context.Context, d *loadgen.Deployment) (_ hop, closeIt func(), _ error) {
+	return func(source *hopSource) error { return plainHop(ctx, d, source) }, func() {}, nil
+}
+
+func plainHop(ctx context.Context, d *loadgen.Deployment, source *hopSource) error {
 	var producers errgroup.Group
 	for range hopProducers {
 		producers.Go(func() error {
+			publisher := d.NewProducer(ctx)
+			defer publisher.Abort()
 			for batch := source.workload.NewBatch(); ; {
 				if err := source.fill(batch, d.Target); err != nil || len(batch.Messages) == 0 {
 					return err
 				}
-				if err := d.Publisher.Publish(ctx, batch.Messages); err != nil {
+				if err := publisher.Publish(ctx, batch.Messages); err != nil {
 					return err
 				}
 			}
 		})
 	}
-	if err = producers.Wait(); err == nil {
-		err = audit.Await(ctx, 0, d.Patience)
-	}
-	if err != nil {
-		return bench.Report{}, err
-	}
-	observer.Reach(bench.Drained)
-	return audit.Report(time.Time{}), nil
+	return producers.Wait()
 }
 
 // hopSource hands messages to the producers as they fall due.
 type hopSource struct {
-	workload *bench.Workload
+	workload *loadgen.Workload
 	ticks    *os.File
 
 	mu   sync.Mutex
@@ -72,7 +88,7 @@ type hopSource struct {
 }
 
 // fill waits until something is due. It leaves the batch empty when all has gone.
-func (s *hopSource) fill(batch *bench.Batch, topic string) error {
+func (s *hopSource) fill(batch *loadgen.Batch, topic string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	batch.Reset()

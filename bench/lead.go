@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/delaybridge/delaybridge/bench/rig"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 // A burst's due time is fixed before it is sent. Too soon, and intake and drain overlap; too late,
@@ -32,12 +32,12 @@ type loadKind struct {
 	compressible, unbatched, cancels, asynq bool
 }
 
-func kindOf(load bench.Load, s setup) loadKind {
+func kindOf(load loadgen.Load, s setup) loadKind {
 	return loadKind{size: load.Size, redisNodes: s.redisNodes, compressible: load.Compressible, unbatched: load.Unbatched, cancels: load.Cancel > 0}
 }
 
 // estimateIntake times fill on a part of the load, unless this kind has been timed before.
-func (t *trial) estimateIntake(kind loadKind, load bench.Load, fill func(bench.Load) (time.Duration, error)) error {
+func (t *trial) estimateIntake(kind loadKind, load loadgen.Load, fill func(loadgen.Load) (time.Duration, error)) error {
 	if t.intakeCosts[kind] > 0 {
 		return nil
 	}
@@ -47,8 +47,8 @@ func (t *trial) estimateIntake(kind loadKind, load bench.Load, fill func(bench.L
 	return err
 }
 
-func (t *trial) estimateBridgeIntake(ctx context.Context, load bench.Load, s setup) error {
-	return t.estimateIntake(kindOf(load, s), load, func(part bench.Load) (took time.Duration, err error) {
+func (t *trial) estimateBridgeIntake(ctx context.Context, load loadgen.Load, s setup) error {
+	return t.estimateIntake(kindOf(load, s), load, func(part loadgen.Load) (took time.Duration, err error) {
 		err = t.withBridge(ctx, s, func(bridge *rig.Bridge) error {
 			began := time.Now()
 			err := bridge.Fill(ctx, part)
@@ -61,7 +61,7 @@ func (t *trial) estimateBridgeIntake(ctx context.Context, load bench.Load, s set
 
 // withLead gives attempt the load with its delay set, and again with a longer one for as long as it
 // fails with errOverlapped.
-func (t *trial) withLead(kind loadKind, load bench.Load, attempt func(bench.Load) (intake time.Duration, err error)) (err error) {
+func (t *trial) withLead(kind loadKind, load loadgen.Load, attempt func(loadgen.Load) (intake time.Duration, err error)) (err error) {
 	requests := float64(load.Count) * (1 + load.Cancel)
 	for repeats := range leadAttempts {
 		load.Delay = time.Duration(float64(t.intakeCosts[kind])*requests*leadMargin) + leadSlack
@@ -85,7 +85,7 @@ func (t *trial) withLead(kind loadKind, load bench.Load, attempt func(bench.Load
 }
 
 // checkBurst is check for a run whose intake and drain must be apart.
-func (t *trial) checkBurst(report bench.Report) error {
+func (t *trial) checkBurst(report loadgen.Report) error {
 	if report.Tally.Err() == nil && (report.Overlapped || report.Tally.LateCancels > 0) {
 		return errOverlapped
 	}

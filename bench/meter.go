@@ -13,7 +13,7 @@ import (
 
 	"github.com/delaybridge/delaybridge/bench/results"
 	"github.com/delaybridge/delaybridge/bench/rig"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 const finishPatience = 30 * time.Second
@@ -27,7 +27,7 @@ type sample struct {
 
 // meter samples at each stage of one run.
 type meter struct {
-	samples map[bench.Stage]sample
+	samples map[loadgen.Stage]sample
 	// tail is how long after the last arrival Redis still held delivered messages.
 	tail time.Duration
 	// err is the first failure, since a stage cannot return one.
@@ -41,7 +41,7 @@ type meter struct {
 }
 
 func newMeter(redis *rig.Redis, finished func(context.Context) (bool, error)) *meter {
-	return &meter{redis: redis, finished: finished, samples: map[bench.Stage]sample{}}
+	return &meter{redis: redis, finished: finished, samples: map[loadgen.Stage]sample{}}
 }
 
 // meterBridge names its profiles after the scenario and the label.
@@ -62,13 +62,13 @@ func (t *trial) meterBridge(bridge *rig.Bridge, label string) *meter {
 // The profile that starts at each stage, or "" where one only ends. A burst's drain is profiled
 // from before the due time, since changing profiles takes a moment.
 var (
-	burstProfiles = map[bench.Stage]string{bench.Began: "-intake", bench.Scheduled: "-cancels", bench.Stored: "-drain", bench.Drained: ""}
-	wholeProfile  = map[bench.Stage]string{bench.Began: "-whole", bench.Drained: ""}
+	burstProfiles = map[loadgen.Stage]string{loadgen.Began: "-intake", loadgen.Scheduled: "-cancels", loadgen.Stored: "-drain", loadgen.Drained: ""}
+	wholeProfile  = map[loadgen.Stage]string{loadgen.Began: "-whole", loadgen.Drained: ""}
 )
 
-func (m *meter) observer(ctx context.Context, profiles map[bench.Stage]string) bench.Observer {
-	return bench.Observer{OnStage: func(stage bench.Stage) {
-		if _, fellDue := m.samples[bench.Due]; fellDue && stage == bench.Drained {
+func (m *meter) observer(ctx context.Context, profiles map[loadgen.Stage]string) loadgen.Observer {
+	return loadgen.Observer{OnStage: func(stage loadgen.Stage) {
+		if _, fellDue := m.samples[loadgen.Due]; fellDue && stage == loadgen.Drained {
 			m.awaitFinished(ctx)
 		}
 		m.samples[stage] = m.sample(ctx)
@@ -109,18 +109,18 @@ func (m *meter) sample(ctx context.Context) sample {
 }
 
 // run is bridge.Run under the meter.
-func (m *meter) run(ctx context.Context, bridge *rig.Bridge, load bench.Load, observer bench.Observer) (bench.Report, error) {
+func (m *meter) run(ctx context.Context, bridge *rig.Bridge, load loadgen.Load, observer loadgen.Observer) (loadgen.Report, error) {
 	report, err := bridge.Run(ctx, load, observer)
 	return report, errors.Join(err, m.err)
 }
 
 // memory is how much more Redis held at a stage than at the beginning, in bytes.
-func (m *meter) memory(stage bench.Stage) float64 {
-	return float64(sum(m.samples[stage].redis.Memory) - sum(m.samples[bench.Began].redis.Memory))
+func (m *meter) memory(stage loadgen.Stage) float64 {
+	return float64(sum(m.samples[stage].redis.Memory) - sum(m.samples[loadgen.Began].redis.Memory))
 }
 
 // addPhase records, and returns, what each of count messages cost between two stages.
-func (t *trial) addPhase(name string, m *meter, from, to bench.Stage, count int) results.Cost {
+func (t *trial) addPhase(name string, m *meter, from, to loadgen.Stage, count int) results.Cost {
 	before, after := m.samples[from], m.samples[to]
 	each := func(spent time.Duration) float64 { return float64(spent) / float64(time.Microsecond) / float64(count) }
 	cost := results.Cost{

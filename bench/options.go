@@ -39,6 +39,7 @@ func parseOptions(args []string) (options, error) {
 	if len(args) > 0 {
 		o.command += " ARGS='" + strings.Join(args, " ") + "'"
 	}
+	known := slices.Concat(scenarios, longScenarios)
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&o.runs, "runs", 3, "runs of each scenario")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide every count by this, to try the tools out")
@@ -55,9 +56,9 @@ func parseOptions(args []string) (options, error) {
 	}))
 	flags.Func("set", "give the bridge the variable `NAME=value` (repeatable)", pair(func(name, value string) { o.vars[name] = value }))
 	flags.Usage = func() {
-		fmt.Fprint(flags.Output(), "Usage: make bench ARGS='[flags] [scenarios]'\n\nScenarios, all by default:\n")
-		for _, s := range scenarios {
-			fmt.Fprintf(flags.Output(), "  %-12s %s\n", s.name, s.description)
+		fmt.Fprint(flags.Output(), "Usage: make bench ARGS='[flags] [scenarios]'\n\nScenarios:\n")
+		for _, s := range known {
+			fmt.Fprintf(flags.Output(), "  %-17s %s\n", s.name, s.description)
 		}
 		fmt.Fprint(flags.Output(), "\nFlags:\n")
 		flags.PrintDefaults()
@@ -65,11 +66,11 @@ func parseOptions(args []string) (options, error) {
 
 	// Flags may come before, between or after the names.
 	for ; flags.Parse(args) == nil && flags.NArg() > 0; args = flags.Args()[1:] {
-		at := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == flags.Arg(0) })
+		at := slices.IndexFunc(known, func(s scenario) bool { return s.name == flags.Arg(0) })
 		if at < 0 {
 			return o, fmt.Errorf("there is no scenario %q; -h lists them", flags.Arg(0))
 		}
-		o.scenarios = append(o.scenarios, scenarios[at])
+		o.scenarios = append(o.scenarios, known[at])
 	}
 	if len(o.scenarios) == 0 {
 		o.scenarios = scenarios

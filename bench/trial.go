@@ -7,10 +7,11 @@ import (
 	"errors"
 	"log"
 	"maps"
+	"slices"
 
 	"github.com/delaybridge/delaybridge/bench/results"
 	"github.com/delaybridge/delaybridge/bench/rig"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 const megabyte = 1e6
@@ -54,9 +55,9 @@ func (t *trial) withBridge(ctx context.Context, s setup, use func(*rig.Bridge) e
 	if err != nil {
 		return err
 	}
-	atStart := len(bridge.Complaints()) // such as that Redis saves nothing
+	atStart := bridge.Complaints() // such as that Redis saves nothing
 	err = use(bridge)
-	for _, line := range bridge.Complaints()[atStart:] {
+	for _, line := range slices.DeleteFunc(bridge.Complaints(), func(line string) bool { return slices.Contains(atStart, line) }) {
 		log.Printf("  the bridge says %s", line)
 	}
 	return errors.Join(err, bridge.Close(ctx))
@@ -75,7 +76,7 @@ func (t *trial) withMeasuredBridge(ctx context.Context, s setup, use func(*rig.B
 }
 
 // check records whether a run kept its promises, and fails if not.
-func (t *trial) check(tally bench.Tally) error {
+func (t *trial) check(tally loadgen.Tally) error {
 	t.Add(results.Faults, "messages", float64(tally.Lost+tally.Duplicated+tally.Early+tally.Altered+tally.CancelledDelivered))
 	return tally.Err()
 }

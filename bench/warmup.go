@@ -8,19 +8,19 @@ import (
 
 	"github.com/delaybridge/delaybridge/bench/rig"
 	"github.com/delaybridge/delaybridge/internal/backoff"
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 )
 
 // warmUp takes Kafka through large batches and through many small requests, so that the JVM has
 // compiled both paths before anything is timed.
 func warmUp(ctx context.Context, t *trial) error {
 	return t.withBridge(ctx, setup{}, func(bridge *rig.Bridge) error {
-		for _, load := range []bench.Load{
+		for _, load := range []loadgen.Load{
 			{Count: t.shrunk(200_000), Size: valueBytes},
 			{Count: t.shrunk(40_000), Size: valueBytes, Unbatched: true},
 			{Count: t.shrunk(75_000), Size: valueBytes, Rate: 5_000, Delay: hopDelay},
 		} {
-			if err := passed(bridge.Run(ctx, load, bench.Observer{})); err != nil {
+			if err := passed(bridge.Run(ctx, load, loadgen.Observer{})); err != nil {
 				return err
 			}
 		}

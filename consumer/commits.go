@@ -21,28 +21,32 @@ type mark struct {
 	Topic  string `json:"topic"`
 	// First is the lowest offset that was ever read.
 	First int64 `json:"first"`
-	// Offset and Through are an entry.Done.
-	Offset  int64 `json:"offset"`
-	Through int64 `json:"through"`
+	entry.Marks
 	// Policy is a digest of the settings that deny targets, and has judged the
 	// requests from PolicySince on.
 	Policy      string   `json:"policy"`
 	PolicySince int64    `json:"policy_since"`
 	Denials     []denial `json:"denials,omitempty"`
+	// Grammar has read the requests from GrammarSince on, and grammar 1 those before.
+	Grammar      int   `json:"grammar"`
+	GrammarSince int64 `json:"grammar_since"`
+	// Snapshots names the topic that has them, once one does.
+	Snapshots string `json:"snapshots,omitempty"`
 }
-
-func (m mark) done() entry.Done { return entry.Done{Offset: m.Offset, Through: m.Through} }
 
 // parseMark returns the zero mark for metadata that another program, or an
 // earlier topic of the same name, left behind.
-func parseMark(metadata string, topic entry.TopicTag) (mark, error) {
+func parseMark(metadata string, committed int64, topic entry.TopicTag) (mark, error) {
 	var m mark
 	err := json.Unmarshal([]byte(metadata), &m)
 	if m.Format > entry.Format {
 		return mark{}, fmt.Errorf("the group's offset metadata has format %d and this release reads format %d: %w", m.Format, entry.Format, entry.ErrNewerFormat)
 	}
-	if readable := err == nil && m.Format == entry.Format; !readable || m.Topic != topic.String() {
+	if readable := err == nil && m.Format > 0; !readable || m.Topic != topic.String() {
 		m = mark{}
+	}
+	if m.Format == 1 {
+		m.GrammarSince = committed
 	}
 	return m, nil
 }
@@ -55,7 +59,7 @@ type commit struct {
 	mark      mark
 }
 
-// marks returns the committed marks of every request partition that has one.
+// marks returns each request partition's committed mark or, failing that, its copy.
 func (g *generation) marks(ctx context.Context) (map[entry.Source]mark, error) {
 	marks := make(map[entry.Source]mark)
 	wanted := make(map[string][]int)
@@ -68,7 +72,7 @@ func (g *generation) marks(ctx context.Context) (map[entry.Source]mark, error) {
 		return marks, nil
 	}
 	err := g.ask(ctx, offsetsTimeout, func(ctx context.Context, coordinator *kafka.Client) error {
-		res, err := coordinator.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: g.Settings.Group, Topics: wanted})
+		res, err := coordinator.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: g.settings.Group, Topics: wanted})
 		if err != nil {
 			return err
 		}
@@ -78,9 +82,10 @@ func (g *generation) marks(ctx context.Context) (map[entry.Source]mark, error) {
 					return p.Error
 				}
 				source := topic.source(p.Partition)
-				if marks[source], err = parseMark(p.Metadata, source.Topic); err != nil {
+				if marks[source], err = parseMark(p.Metadata, p.CommittedOffset, source.Topic); err != nil {
 					return err
 				}
+				g.state.ExpectSnapshots(marks[source].Snapshots)
 			}
 		}
 		return res.Error
@@ -88,15 +93,15 @@ func (g *generation) marks(ctx context.Context) (map[entry.Source]mark, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the group's offsets: %w", err)
 	}
-	return marks, nil
+	return marks, g.restore(ctx, marks)
 }
 
-// Done implements shard.Group.
-func (g *generation) Done(ctx context.Context) (map[entry.Source]entry.Done, error) {
+// Marks implements shard.Group.
+func (g *generation) Marks(ctx context.Context) (map[entry.Source]entry.Marks, error) {
 	marks, err := g.marks(ctx)
-	done := make(map[entry.Source]entry.Done, len(marks))
+	done := make(map[entry.Source]entry.Marks, len(marks))
 	for source, m := range marks {
-		done[source] = m.done()
+		done[source] = m.Marks
 	}
 	return done, err
 }
@@ -104,7 +109,7 @@ func (g *generation) Done(ctx context.Context) (map[entry.Source]entry.Done, err
 // commit is fenced by the generation. kafka-go's own commit calls send leader
 // epoch 0, or no metadata.
 func (g *generation) commit(ctx context.Context, commits []commit) error {
-	req := &offsetcommit.Request{GroupID: g.Settings.Group, GenerationID: int32(g.id), MemberID: g.memberID, RetentionTimeMs: -1}
+	req := &offsetcommit.Request{GroupID: g.settings.Group, GenerationID: int32(g.id), MemberID: g.memberID, RetentionTimeMs: -1}
 	for _, c := range commits {
 		metadata, err := json.Marshal(c.mark)
 		if err != nil {

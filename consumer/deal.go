@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,9 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/delaybridge/delaybridge/internal/broker"
 	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/identity"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
 	"github.com/delaybridge/delaybridge/internal/settings"
 )
 
@@ -21,6 +23,8 @@ type subscription struct {
 	ETF1   []string `json:"etf1,omitempty"`
 	// Join differs each time, which makes any member's rejoining a rebalance.
 	Join int `json:"join"`
+	// Instance is read by package identity, from the group's description.
+	Instance identity.Member `json:"instance"`
 }
 
 // share is the user data of an assignment. It holds the leader's view of all
@@ -33,14 +37,24 @@ type share struct {
 }
 
 type dealtTopic struct {
-	Name       string         `json:"name"`
-	ID         broker.TopicID `json:"id"`
-	Partitions int            `json:"partitions"`
-	ETF1       bool           `json:"etf1,omitempty"`
+	Name       string          `json:"name"`
+	ID         kafkaio.TopicID `json:"id"`
+	Partitions int             `json:"partitions"`
+	ETF1       bool            `json:"etf1,omitempty"`
+	// Tag is that of ID if it is absent.
+	Tag entry.TopicTag `json:"tag,omitzero"`
 }
 
+func (t dealtTopic) tag() entry.TopicTag { return cmp.Or(t.Tag, entry.TagOf(t.ID)) }
+func (t dealtTopic) byName() bool        { return t.Tag == entry.TagOfName(t.Name) }
+
 func (t dealtTopic) source(partition int) entry.Source {
-	return entry.Source{Topic: entry.TagOf(t.ID), Partition: uint16(partition)}
+	return entry.Source{Topic: t.tag(), Partition: uint16(partition)}
+}
+
+// is reports false only if the ids show that now is another topic of the same name.
+func (t dealtTopic) is(now kafkaio.Topic) bool {
+	return now.ID == kafkaio.TopicID{} || entry.TagOf(now.ID) == t.tag() || t.byName()
 }
 
 // deal is the leader's part. It also returns every topic that a member asked for.
@@ -51,12 +65,19 @@ func (m *member) deal(ctx context.Context, members []kafka.JoinGroupResponseMemb
 		if err := json.Unmarshal(each.Metadata.UserData, &sub); err != nil {
 			return nil, nil, fmt.Errorf("read the subscription of member %q: %w", each.ID, err)
 		}
+		if sub.Format < entry.Format {
+			return nil, nil, errEarlierRelease
+		}
 		names, etf1 = append(names, each.Metadata.Topics...), append(etf1, sub.ETF1...)
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
 
-	found, err := m.Kafka.Topics(ctx, names...)
+	found, err := m.kafka.Topics(ctx, names...)
+	if err != nil {
+		return nil, nil, err
+	}
+	commits, err := m.kafka.Commits(ctx, m.settings.Group)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,7 +91,11 @@ func (m *member) deal(ctx context.Context, members []kafka.JoinGroupResponseMemb
 		case len(topic.Leaders) > entry.MaxPartitions:
 			return nil, nil, settings.Invalid("BRIDGE_REQUEST_TOPICS", fmt.Sprintf("%q has over %d partitions; use a smaller topic", name, entry.MaxPartitions))
 		default:
-			topics = append(topics, dealtTopic{name, topic.ID, len(topic.Leaders), slices.Contains(etf1, name)})
+			tag, err := m.tagFor(ctx, topic, commits)
+			if err != nil {
+				return nil, nil, fmt.Errorf("request topic %q: %w", name, err)
+			}
+			topics = append(topics, dealtTopic{name, topic.ID, len(topic.Leaders), slices.Contains(etf1, name), tag})
 		}
 	}
 	assignments, err := assign(members, topics)

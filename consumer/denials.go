@@ -3,11 +3,11 @@ package consumer
 import (
 	"fmt"
 	"slices"
-	"strconv"
-
-	"github.com/cespare/xxhash/v2"
+	"strings"
 
 	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/settings"
 )
 
 // maxDenials keeps a mark well within the 4096 bytes that Kafka allows.
@@ -17,9 +17,9 @@ const maxDenials = 16
 // Below. It lets a rebuild under other settings decide as the first reading did.
 type denial struct {
 	// Target is a digest. It is empty where denials were merged to save room.
-	Target string `json:"target"`
-	From   int64  `json:"from"`
-	Below  int64  `json:"below"`
+	Target entry.TargetDigest `json:"target"`
+	From   int64              `json:"from"`
+	Below  int64              `json:"below"`
 }
 
 // standing is what became of a request's target when it was first read.
@@ -32,10 +32,13 @@ const (
 	forgotten
 )
 
-func targetDigest(target string) string { return strconv.FormatUint(xxhash.Sum64String(target), 36) }
-
 func (m *mark) standingOf(target string, offset int64) standing {
-	if offset >= m.PolicySince {
+	since := m.PolicySince
+	if strings.HasSuffix(target, settings.StateSuffix) || strings.HasSuffix(target, settings.JournalSuffix) || strings.HasSuffix(target, settings.EventsSuffix) {
+		// The release of grammar 1 had none of these topics, and allowed their names under the same policy.
+		since = max(since, m.GrammarSince)
+	}
+	if offset >= since {
 		return judgedNow
 	}
 	found := wasAllowed
@@ -44,17 +47,26 @@ func (m *mark) standingOf(target string, offset int64) standing {
 		case offset < d.From || offset >= d.Below:
 		case d.Target == "":
 			found = forgotten
-		case d.Target == targetDigest(target):
+		case d.Target == entry.DigestOf(target):
 			return wasDenied
 		}
 	}
 	return found
 }
 
+// doneFor returns the mark that covers a request. One that other settings let in
+// may since have become a dead letter, which its target's mark knows nothing of.
+func (m *mark) doneFor(e *entry.Entry) entry.Done {
+	if e.Offset < m.PolicySince {
+		return m.Of(e.Target).And(m.Of(""))
+	}
+	return m.Of(e.Target)
+}
+
 // deny notes a denial by the present settings. It leaves the old slice as it
 // was, since copies of the mark share it.
 func (m *mark) deny(target string, offset int64) {
-	digest, denials := targetDigest(target), slices.Clone(m.Denials)
+	digest, denials := entry.DigestOf(target), slices.Clone(m.Denials)
 	if i := slices.IndexFunc(denials, func(d denial) bool { return d.Target == digest && d.From >= m.PolicySince }); i >= 0 {
 		denials[i].From, denials[i].Below = min(denials[i].From, offset), max(denials[i].Below, offset+1)
 	} else {

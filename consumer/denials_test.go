@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strconv"
 	"testing"
+
+	"github.com/delaybridge/delaybridge/internal/entry"
 )
 
 func TestDenialsAreRememberedAcrossChangesOfSettings(t *testing.T) {
@@ -39,5 +41,16 @@ func TestManyDeniedTargetsFitACommitAndNoneIsTakenForAllowed(t *testing.T) {
 	}
 	if text, err := json.Marshal(m); err != nil || len(text) > 2048 {
 		t.Errorf("the mark takes %d bytes, %v", len(text), err)
+	}
+}
+
+func TestAnUnsentLetterIsNotCoveredByTheMarkOfItsFormerTarget(t *testing.T) {
+	m := mark{PolicySince: 10, Marks: entry.Marks{
+		Done: entry.Done{Offset: 20, Through: 5000}, Targets: map[entry.TargetDigest]entry.Done{entry.DigestOf(""): {Offset: 20, Through: 1000}},
+	}}
+	for offset, covered := range map[int64]bool{9: false, 10: true} {
+		if e := (&entry.Entry{Target: "orders", Offset: offset, Progress: entry.Progress{Due: 3000}}); m.doneFor(e).Covers(e) != covered {
+			t.Errorf("offset %d is covered: %t", offset, !covered)
+		}
 	}
 }

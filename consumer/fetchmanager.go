@@ -7,17 +7,27 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/delaybridge/delaybridge/internal/instance"
+	"go.uber.org/zap"
+
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/logging"
+	"github.com/delaybridge/delaybridge/internal/metrics"
 )
 
 // fetchManager keeps one request for each partition circulating through delay
 // queues. Each broker has its own queue and runner, so a hung broker holds up
 // only the partitions that it leads.
 type fetchManager struct {
-	*instance.Instance
+	kafka        *kafkaio.Client
+	now          func() time.Time // by Redis's clock
+	tombstoneTTL time.Duration
+	checkTarget  func(topic string) error
+	metrics      *metrics.Metrics
+	log          logging.Logger
+
 	view  *topicView
 	queue *queue
-	pace  pace
+	skew  skewLimiter
 
 	life    context.Context
 	end     context.CancelFunc
@@ -26,6 +36,7 @@ type fetchManager struct {
 	mu     sync.Mutex
 	queues map[string]*delayQueue // by broker; "" holds the leaderless
 	epoch  atomic.Pointer[epoch]
+	lost   sync.Map // the last range reported, by source
 }
 
 // epoch lasts from one reset to the next. Requests of an earlier one are ignored.
@@ -33,10 +44,6 @@ type epoch struct {
 	number uint64
 	ctx    context.Context
 	end    context.CancelFunc
-}
-
-func newFetchManager(in *instance.Instance, view *topicView) *fetchManager {
-	return &fetchManager{Instance: in, view: view, queue: newQueue(in.Metrics)}
 }
 
 func (m *fetchManager) start(ctx context.Context) {
@@ -71,7 +78,7 @@ func (m *fetchManager) reset(requests []*fetchRequest) uint64 {
 func (m *fetchManager) put(requests []*fetchRequest) {
 	byBroker := make(map[string][]*fetchRequest, 1)
 	for _, r := range requests {
-		if r.leader = m.view.leader(r.partition); r.leader.Addr == "" {
+		if r.leader, r.topicID = m.view.leader(r.partition); r.leader.Addr == "" {
 			m.view.doubt()
 			r.notBefore = time.Now().Add(viewPause)
 		}
@@ -90,7 +97,7 @@ func (m *fetchManager) put(requests []*fetchRequest) {
 }
 
 func (m *fetchManager) run(addr string, queue *delayQueue) {
-	runner := fetchRunner{fetchManager: m, addr: addr, translator: newTranslator(m.Instance)}
+	runner := fetchRunner{fetchManager: m, addr: addr, translator: newTranslator(m.checkTarget, m.metrics.MessageSize, m.log.Sampled)}
 	for m.life.Err() == nil {
 		requests := queue.take(m.life)
 		current := m.epoch.Load()
@@ -99,7 +106,7 @@ func (m *fetchManager) run(addr string, queue *delayQueue) {
 		// A leader may have moved while its request waited.
 		var here, moved []*fetchRequest
 		for _, r := range requests {
-			if r.leader = m.view.leader(r.partition); addr != "" && r.leader.Addr == addr {
+			if r.leader, r.topicID = m.view.leader(r.partition); addr != "" && r.leader.Addr == addr {
 				here = append(here, r)
 			} else {
 				moved = append(moved, r)
@@ -112,4 +119,14 @@ func (m *fetchManager) run(addr string, queue *delayQueue) {
 			m.put(append(here[1:], here[0]))
 		}
 	}
+}
+
+func (m *fetchManager) reportLost(p *partition, from, below int64, message string) {
+	// A full Redis has intake read from the same checkpoints again and again.
+	if last, _ := m.lost.Swap(p.source, [2]int64{from, below}); last == [2]int64{from, below} {
+		return
+	}
+	m.log.Error(message, zap.Stringer("partition", p), zap.Int64("first_offset", from), zap.Int64("last_offset", below-1))
+	m.metrics.OffsetsLost.WithLabelValues(p.labels()...).Add(float64(below - from))
+	m.metrics.LostBelow.WithLabelValues(p.labels()...).Set(float64(below))
 }

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,10 +10,14 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/delaybridge/delaybridge/delaystore"
 	"github.com/delaybridge/delaybridge/internal/backoff"
 	"github.com/delaybridge/delaybridge/internal/entry"
-	"github.com/delaybridge/delaybridge/internal/instance"
+	"github.com/delaybridge/delaybridge/internal/logging"
+	"github.com/delaybridge/delaybridge/internal/metrics"
 	"github.com/delaybridge/delaybridge/internal/shard"
+	"github.com/delaybridge/delaybridge/internal/snapshot"
+	"github.com/delaybridge/delaybridge/internal/statetopic"
 )
 
 const (
@@ -25,117 +30,108 @@ const (
 	restBefore        = 2 * time.Second
 	commitInterval    = time.Second
 	claimPollInterval = 50 * time.Millisecond
-	// desperateAfter is how long Redis stays full before tombstones that still guard something go.
-	desperateAfter = 5 * time.Second
-	stalledAfter   = 5 * time.Second
 )
 
-var (
-	errTruncated = errors.New("a request partition was truncated")
-	errNoTick    = errors.New("waiting for Redis or for the request topics")
-)
+var errTruncated = errors.New("a request partition was truncated")
 
 // intake moves one generation's requests from the queue to the store.
 type intake struct {
-	*instance.Instance
-	gen      *generation
-	fetcher  *fetchManager
-	delivery delivery
-	ledger   ledger
-	tally    *tally
-	rebuild  rebuildReporter
+	store   *delaystore.Store
+	policy  string
+	metrics *metrics.Metrics
+	log     logging.Logger
+
+	gen       *generation
+	fetcher   *fetchManager
+	delivery  delivery
+	events    eventsTopic
+	snapshots *snapshot.Keeper
+	ledger    ledger
+	tally     *tally
+	rebuild   rebuildReporter
+	state     *statetopic.Topic
+	copier    markCopier
 
 	epoch    uint64
 	tickedAt time.Time
+	lagging  [entry.Shards][]shard.Lane // by the last tick
 	// backlog means that the last tick left tombstones that it could have cleared.
 	backlog bool
 	rest    time.Duration // restExtra or 0
 
-	commits  atomic.Pointer[[]commit]
-	healthAt atomic.Pointer[time.Time]
-	full     atomic.Bool
+	commits atomic.Pointer[[]commit]
+	steps   steps
+	full    atomic.Bool
 }
 
 func newIntake(c *Consumer, gen *generation) *intake {
 	return &intake{
-		Instance: c.bridge, gen: gen, fetcher: c.fetcher, delivery: c.delivery,
-		ledger: newLedger(gen), tally: newTally(c.bridge.Metrics), rebuild: rebuildReporter{Instance: c.bridge},
+		store: c.store, policy: c.policy, metrics: c.metrics, log: c.log, gen: gen, fetcher: c.fetcher, delivery: c.delivery, events: c.events, snapshots: c.snapshots,
+		state: c.member.state, ledger: newLedger(gen), tally: newTally(c.metrics), rebuild: rebuildReporter{metrics: c.metrics, log: c.log},
 	}
 }
 
 func (in *intake) run(ctx context.Context) error {
-	if len(in.ledger.accounts) == 0 {
+	if len(in.ledger.partitions) == 0 {
+		in.state.SetMarks(map[entry.Source]statetopic.Mark{}) // its shards still need their snapshots
 		return nil
 	}
-	in.Metrics.Partitions.Set(float64(len(in.ledger.accounts)))
+	in.metrics.Partitions.Set(float64(len(in.ledger.partitions)))
 	defer in.fetcher.reset(nil)
 
 	err := in.persist(ctx, "waiting for the group's offsets", func() error {
 		marks, err := in.gen.marks(ctx)
-		for _, a := range in.ledger.accounts {
-			a.adopt(marks[a.source], policyOf(in.Settings))
+		for _, a := range in.ledger.partitions {
+			a.adopt(marks[a.source], in.policy)
 		}
 		return err
 	})
-	for err == nil {
-		if err = in.persist(ctx, "waiting for Redis", func() error { return in.seek(ctx) }); err == nil {
+	for full := false; err == nil; {
+		switch err = in.persist(ctx, "waiting for Redis", func() error { return in.seek(ctx) }); {
+		case errors.Is(err, shard.ErrFull), err == nil && full:
+			if err = in.readAhead(ctx); err != nil && !isFinal(err) && backoff.Sleep(ctx, tickInterval) {
+				in.complain("waiting for Redis", err)
+				err = nil // it may come back with other data
+			}
+		case err == nil:
 			err = in.pump(ctx)
 		}
-		if errors.Is(err, shard.ErrMoved) {
-			in.Log.Debug("reading the checkpoints again", zap.Error(err))
+		if errors.Is(err, errTruncated) {
+			break // whatever else went wrong, this ledger would keep moving the shards back
+		}
+		if full = errors.Is(err, shard.ErrFull); full || needsSeek(err) {
+			in.log.Debug("reading the checkpoints again", zap.Error(err))
 			err = nil
 		}
 	}
 	return err
 }
 
-// persist repeats try through an outage. It gives up on what waiting cannot mend.
+func needsSeek(err error) bool {
+	return errors.Is(err, shard.ErrMoved) || errors.Is(err, shard.ErrRebuilding)
+}
+
+// isFinal reports whether trying the same again cannot help.
+func isFinal(err error) bool {
+	return needsSeek(err) || errors.Is(err, shard.ErrFull) || errors.Is(err, errTruncated) || errors.Is(err, entry.ErrNewerFormat)
+}
+
+// persist repeats try through an outage. It gives up on what waiting cannot fix.
 func (in *intake) persist(ctx context.Context, complaint string, try func() error) error {
 	var final error
+	in.steps.begin(complaint)
 	err := backoff.Until(ctx, func() error {
 		err := try()
-		if errors.Is(err, entry.ErrNewerFormat) || errors.Is(err, shard.ErrMoved) {
+		for errors.Is(err, shard.ErrOutdated) && backoff.Sleep(ctx, claimPollInterval) {
+			in.steps.fail(err) // no outage: delivery is upgrading the shard
+			err = try()
+		}
+		if isFinal(err) {
 			final, err = err, nil
 		}
 		return err
-	}, in.Complain(complaint))
+	}, func(err error) { in.complain(complaint, err) })
 	return errors.Join(final, err)
-}
-
-// seek restarts fetching at the lowest checkpoint of any shard.
-func (in *intake) seek(ctx context.Context) error {
-	statuses, err := in.Store.Status(ctx)
-	for err == nil && slices.ContainsFunc(statuses, in.overlooksPartition) {
-		if !backoff.Sleep(ctx, claimPollInterval) {
-			return ctx.Err()
-		}
-		statuses, err = in.Store.Status(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	lost := false
-	requests := make([]*fetchRequest, len(in.ledger.accounts))
-	for i, a := range in.ledger.accounts {
-		lost = a.load(statuses) || lost
-		requests[i] = a.fetchRequest()
-	}
-	if lost {
-		in.rebuild.begin(in.ledger)
-	}
-	in.epoch = in.fetcher.reset(requests)
-	return nil
-}
-
-// overlooksPartition reports whether a shard has yet to be claimed with a new
-// partition. Until then it would clear tombstones that the partition still needs.
-// A shard that watches nothing clears nothing.
-func (in *intake) overlooksPartition(status shard.Status) bool {
-	watched := make(map[entry.Source]bool, len(status.Watched))
-	for _, w := range status.Watched {
-		watched[w.Source] = true
-	}
-	return len(watched) > 0 && slices.ContainsFunc(in.gen.tenure().Watched, func(w shard.Watched) bool { return !watched[w.Source] })
 }
 
 // pump stores batches until ctx ends or the checkpoints have to be read again.
@@ -148,8 +144,8 @@ func (in *intake) pump(ctx context.Context) error {
 			return ctx.Err()
 		case <-idle.C:
 		case first := <-in.fetcher.queue.chunks:
-			batch := slices.DeleteFunc(in.fetcher.queue.drain(first), func(c *chunk) bool { return c.epoch != in.epoch })
-			if err := in.store(ctx, batch); err != nil {
+			batch := in.takeChunks(first)
+			if err := in.save(ctx, batch); err != nil {
 				return err
 			}
 			if slices.ContainsFunc(batch, func(c *chunk) bool { return len(c.changes) > 0 }) {
@@ -159,7 +155,7 @@ func (in *intake) pump(ctx context.Context) error {
 				continue
 			}
 		}
-		if err := in.persist(ctx, "waiting for Redis", func() error { return in.tick(ctx, shard.Expired, nil) }); err != nil {
+		if err := in.persist(ctx, "waiting for Redis", func() error { return in.tick(ctx) }); err != nil {
 			return err
 		}
 		if idle.Reset(idleTickInterval + in.rest); in.backlog {
@@ -168,24 +164,25 @@ func (in *intake) pump(ctx context.Context) error {
 	}
 }
 
-// tick moves the shards that writes have not, and learns what they have
-// finished. It moves them back only for the truncated account, which may be nil.
-func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *account) error {
-	accounts := slices.DeleteFunc(slices.Clone(in.ledger.accounts), func(a *account) bool { return !a.settled.Known })
-	if len(accounts) == 0 && pressure != shard.Expired {
-		accounts = in.ledger.accounts[:1] // a move from nowhere to nowhere, to carry the pressure
-	}
-	if len(accounts) == 0 {
+// takeChunks returns what is queued, from first on, bar that from before the last reset.
+func (in *intake) takeChunks(first *chunk) []*chunk {
+	return slices.DeleteFunc(in.fetcher.queue.drain(first), func(c *chunk) bool { return c.epoch != in.epoch })
+}
+
+// tick moves the shards that writes have not, and learns what they have finished.
+func (in *intake) tick(ctx context.Context) error {
+	partitions := slices.DeleteFunc(slices.Clone(in.ledger.partitions), func(a *partitionState) bool { return !a.settled.Known })
+	if len(partitions) == 0 {
 		return nil
 	}
 	ticks := make([]shard.Tick, entry.Shards)
 	for n := range ticks {
-		ticks[n] = shard.Tick{Shard: n, Moves: make([]shard.Move, len(accounts))}
-		for i, a := range accounts {
-			ticks[n].Moves[i] = a.move(n, a == truncated)
+		ticks[n] = shard.Tick{Shard: n, Moves: make([]shard.Move, len(partitions)), Inspect: in.lagging[n]}
+		for i, a := range partitions {
+			ticks[n].Moves[i] = a.move(n)
 		}
 	}
-	in.Store.Tick(ctx, ticks, pressure)
+	in.store.Tick(ctx, ticks)
 
 	var failure error
 	horizon, tombstones := shard.Never, int64(0)
@@ -197,11 +194,13 @@ func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *
 			failure = t.Err
 			continue
 		}
-		for i, a := range accounts {
+		for i, a := range partitions {
 			a.stored[n], a.storedTimes[n] = t.Moves[i].To, t.Moves[i].Times
-			if !a.confirmEarlier(n, t.Overdue) {
-				a.confirm(n, min(t.Now, t.Earliest-1))
-			}
+			a.keeper.confirm(&ticks[n], a.stored[n].Offset, a.mark.Marks)
+		}
+		in.lagging[n] = in.lagging[n][:0]
+		for _, lane := range t.Lagging {
+			in.lagging[n] = append(in.lagging[n], lane.Lane)
 		}
 		horizon, tombstones = min(horizon, t.Horizon), tombstones+t.Tombstones
 		in.backlog = in.backlog || t.Cleared >= shard.BatchLimit
@@ -213,14 +212,21 @@ func (in *intake) tick(ctx context.Context, pressure shard.Pressure, truncated *
 		return failure
 	}
 
-	for _, a := range accounts {
-		a.advanceMark()
-		in.Metrics.ConsumerLag.WithLabelValues(a.labels()...).Set(float64(a.lag))
+	for _, a := range partitions {
+		a.mark.Marks, a.mark.Snapshots = a.keeper.advance(a.mark.Marks), cmp.Or(in.state.SnapshotsIn(), a.mark.Snapshots)
+		a.keeper.passed(a.settled)
+		in.metrics.ConsumerLag.WithLabelValues(a.labels()...).Set(float64(a.lag))
 	}
 	in.tickedAt = time.Now()
-	in.healthAt.Store(new(in.tickedAt))
+	in.steps.start()
 	in.commits.Store(new(in.ledger.commits()))
-	in.fetcher.pace.update(horizon, tombstones)
+	if in.copier.update(ticks, partitions) {
+		in.state.SetMarks(in.copier.copies)
+	}
+	if in.full.Load() {
+		tombstones = 0 // reading ahead stores none
+	}
+	in.fetcher.skew.update(horizon, tombstones)
 	in.rebuild.report(in.ledger)
 	return nil
 }
@@ -241,7 +247,7 @@ func (in *intake) commit(ctx context.Context) {
 	if err := in.gen.commit(ctx, *commits); err != nil {
 		in.commits.CompareAndSwap(nil, commits)
 		if !endsGeneration(err) && ctx.Err() == nil {
-			in.Complain("cannot commit offsets; nothing is lost, but a rebuild would repeat more")(err)
+			in.log.Complain("cannot commit offsets; nothing is lost, but a rebuild would repeat more")(err)
 		}
 	}
 }
@@ -250,21 +256,9 @@ func (in *intake) commit(ctx context.Context) {
 func (in *intake) close(ctx context.Context) {
 	brief, cancel := context.WithTimeout(ctx, farewellTimeout/2)
 	defer cancel()
-	_ = in.tick(brief, shard.Expired, nil) // without it, the mark is a moment older
+	_ = in.tick(brief) // without it, the mark is a moment older
 	in.commit(ctx)
-	in.Metrics.ConsumerLag.Reset()
-	in.Metrics.Partitions.Set(0)
-	in.Metrics.Rebuilding.Set(0)
-}
-
-func (in *intake) health() error {
-	switch at := in.healthAt.Load(); {
-	case len(in.ledger.accounts) == 0:
-		return nil
-	case in.full.Load():
-		return shard.ErrFull
-	case at == nil || time.Since(*at) > stalledAfter:
-		return errNoTick
-	}
-	return nil
+	in.metrics.ConsumerLag.Reset()
+	in.metrics.Partitions.Set(0)
+	in.metrics.Rebuilding.Set(0)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
 	"github.com/delaybridge/delaybridge/internal/settings"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
@@ -16,15 +17,19 @@ import (
 type partition struct {
 	topic  dealtTopic
 	source entry.Source
-	index  int // in the ledger
+	index  int  // in the ledger
+	byName bool // its tag does not tell it from an earlier topic of that name
 }
 
 func (p *partition) number() int32    { return int32(p.source.Partition) }
 func (p *partition) labels() []string { return []string{p.topic.Name, strconv.Itoa(int(p.number()))} }
-func (p *partition) String() string   { return strings.Join(p.labels(), "/") }
+func (p *partition) String() string   { return p.name().String() }
+func (p *partition) name() kafkaio.TopicPartition {
+	return kafkaio.TopicPartition{Topic: p.topic.Name, Partition: p.number()}
+}
 
-// account is what the ledger knows of one partition.
-type account struct {
+// partitionState is what the ledger knows of one partition.
+type partitionState struct {
 	*partition
 	// settled is the position below which every offset has succeeded or failed.
 	settled shard.Checkpoint
@@ -33,24 +38,23 @@ type account struct {
 
 	stored      [entry.Shards]shard.Checkpoint
 	storedTimes [entry.Shards]shard.Times
-	// confirmed holds what each shard last vouched for. A mark that was true stays true.
-	confirmed [entry.Shards]entry.Done
-	// earlier is a checkpoint that each shard has had, and may come to vouch for.
-	earlier [entry.Shards]shard.Checkpoint
-	mark    mark
+	mark        mark
+	keeper      markKeeper
 	// rebuildTo is where the partition had got to before Redis lost data.
 	rebuildTo int64
+	// truncatedTo is where the log has parted from what was read, if it is Known.
+	truncatedTo shard.Checkpoint
 }
 
 // ledger follows each partition from fetched to stored to committed. Intake's
 // goroutine owns it.
-type ledger struct{ accounts []*account }
+type ledger struct{ partitions []*partitionState }
 
 func newLedger(gen *generation) ledger {
 	var l ledger
 	for _, topic := range gen.share.Topics {
 		for _, number := range gen.partitions[topic.Name] {
-			l.accounts = append(l.accounts, &account{partition: &partition{topic, topic.source(number), len(l.accounts)}})
+			l.partitions = append(l.partitions, &partitionState{partition: &partition{topic, topic.source(number), len(l.partitions), topic.byName()}})
 		}
 	}
 	return l
@@ -63,7 +67,7 @@ func policyOf(s settings.Settings) string {
 }
 
 // adopt takes over the mark that the partition's former owner committed.
-func (a *account) adopt(m mark, policy string) {
+func (a *partitionState) adopt(m mark, policy string) {
 	if m.Policy != policy {
 		m.Policy, m.PolicySince = policy, m.Offset
 	}
@@ -72,51 +76,70 @@ func (a *account) adopt(m mark, policy string) {
 
 // load takes the shards' checkpoints, which alone say where to read from, and
 // reports whether Redis has lost anything that it once held.
-func (a *account) load(statuses []shard.Status) (lost bool) {
+func (a *partitionState) load(statuses []shard.Status) (lost bool) {
 	reached := a.mark.Offset
-	clear(a.earlier[:])
+	a.keeper.earlier = nil
 	for n, status := range statuses {
 		found := status.Checkpoints[a.source]
-		lost = lost || found.Offset < max(a.stored[n].Offset, a.mark.Offset)
+		if a.mark.Grammar != grammar {
+			a.mark.GrammarSince = max(a.mark.GrammarSince, status.UpgradedAt[a.source])
+		}
+		lost = lost || a.lostBy(n, found)
 		reached = max(reached, a.stored[n].Offset)
 		a.stored[n], a.storedTimes[n] = found, status.Times[a.source]
 		if n == 0 || !found.Known || a.settled.Known && found.Offset < a.settled.Offset {
 			a.settled = found
 		}
 	}
+	a.mark.Grammar = grammar
 	if a.times = (shard.Times{}); lost {
 		a.rebuildTo = max(a.rebuildTo, reached)
 	}
 	return lost
 }
 
-func (a *account) fetchRequest() *fetchRequest {
+// lostBy reports whether shard n, which has the given checkpoint, was once further on.
+func (a *partitionState) lostBy(n int, found shard.Checkpoint) bool {
+	return found.Offset < max(a.stored[n].Offset, a.mark.Offset)
+}
+
+func (a *partitionState) fetchRequest() *fetchRequest {
 	r := &fetchRequest{partition: a.partition, next: a.settled, mark: a.mark}
 	for n, checkpoint := range a.stored {
-		r.stored[n] = checkpoint.Offset
+		if r.stored[n] = checkpoint.Offset; checkpoint.Offset > r.highest.Offset {
+			r.highest = checkpoint
+		}
 	}
 	return r
 }
 
 // settle records a chunk whose changes are all stored.
-func (a *account) settle(c *chunk) {
-	if a.mark.Format == 0 {
-		a.mark.Format, a.mark.Topic = entry.Format, a.source.Topic.String()
-		if !a.settled.Known {
-			a.mark.First = c.first
-		}
+func (a *partitionState) settle(c *chunk) {
+	if a.mark.Format == 0 && !a.settled.Known {
+		a.mark.First = c.first
 	}
+	a.mark.Format, a.mark.Topic = entry.Format, a.source.Topic.String()
 	a.settled, a.times, a.lag, a.mark.Denials = c.next, c.times, c.lag, c.denials
-	if c.truncated {
-		a.mark.Offset, a.confirmed, a.rebuildTo = min(a.mark.Offset, c.next.Offset), [entry.Shards]entry.Done{}, 0
-		clear(a.earlier[:])
+	if c.truncatedTo.Known {
+		a.cut(c.truncatedTo)
 	}
 }
 
-// move brings shard n up to what is settled, or back to it if the log was truncated.
-func (a *account) move(n int, back bool) shard.Move {
+// cut forgets what is known of the offsets that a truncated log has lost.
+func (a *partitionState) cut(to shard.Checkpoint) {
+	a.mark.Marks, a.keeper, a.rebuildTo = cutAt(a.mark.Marks, to.Offset), markKeeper{}, 0
+	a.mark.GrammarSince = min(a.mark.GrammarSince, to.Offset)
+	if a.settled.Offset > to.Offset {
+		a.settled = to
+	}
+}
+
+// move brings shard n up to what is settled, or back to where the log was truncated.
+func (a *partitionState) move(n int) shard.Move {
 	m := shard.Move{Source: a.source, From: a.stored[n], To: a.stored[n], Times: a.storedTimes[n]}
-	if a.settled.Known && (back || !m.From.Known || m.From.Offset <= a.settled.Offset) {
+	if a.truncatedTo.Known && m.From.Offset > a.truncatedTo.Offset {
+		m.To = a.truncatedTo
+	} else if a.settled.Known && (!m.From.Known || m.From.Offset <= a.settled.Offset) {
 		m.To = a.settled
 		// Until this owner has read to the end once, the former owner's times still hold.
 		if a.times.Frontier != 0 {
@@ -126,47 +149,14 @@ func (a *account) move(n int, back bool) shard.Move {
 			m.Horizon = a.times.Horizon
 		}
 	}
-	m.Position = a.settled.Offset
+	m.Position, m.Throttled = a.settled.Offset, max(m.Throttled, a.times.Throttled)
 	return m
-}
-
-// confirm takes shard n's word that it holds nothing unfinished that fired by through.
-func (a *account) confirm(n int, through int64) {
-	if through >= a.mark.Through && a.stored[n].Offset >= a.mark.Offset {
-		a.confirmed[n] = entry.Done{Offset: a.stored[n].Offset, Through: through}
-	}
-}
-
-// confirmEarlier serves a shard that is never without overdue work, because
-// requests for the past keep coming. It vouches for an earlier checkpoint once
-// all that is overdue has arrived since, and reports whether it did.
-func (a *account) confirmEarlier(n int, overdue shard.Overdue) (confirmed bool) {
-	earlier := a.earlier[n]
-	if overdue.Through == 0 || earlier.Known && earlier.Arrival >= overdue.FirstArrival {
-		return false
-	}
-	if confirmed = earlier.Known && overdue.Through >= a.mark.Through && earlier.Offset >= a.mark.Offset; confirmed {
-		a.confirmed[n] = entry.Done{Offset: earlier.Offset, Through: overdue.Through}
-	}
-	a.earlier[n] = a.stored[n]
-	return confirmed
-}
-
-// advanceMark moves the mark to what every shard has confirmed. It never falls.
-func (a *account) advanceMark() {
-	all := a.confirmed[0]
-	for _, done := range a.confirmed {
-		all = entry.Done{Offset: min(all.Offset, done.Offset), Through: min(all.Through, done.Through)}
-	}
-	if all.Offset >= a.mark.Offset && all.Through >= a.mark.Through {
-		a.mark.Offset, a.mark.Through = all.Offset, all.Through
-	}
 }
 
 func (l ledger) commits() []commit {
 	var commits []commit
-	for _, a := range l.accounts {
-		if a.settled.Known && a.mark.Format != 0 {
+	for _, a := range l.partitions {
+		if a.settled.Known && a.mark.Format == entry.Format {
 			commits = append(commits, commit{a.topic.Name, a.number(), a.settled.Offset, a.mark})
 		}
 	}

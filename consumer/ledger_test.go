@@ -7,55 +7,29 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaybridge/delaybridge/internal/broker"
 	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
 	"github.com/delaybridge/delaybridge/internal/metrics"
-	"github.com/delaybridge/delaybridge/internal/shard"
 )
-
-func TestMarkNeedsEveryShardAndNeverFalls(t *testing.T) {
-	a := &account{partition: &partition{}, mark: mark{Offset: 10, Through: 1000}}
-	confirm := func(from, to int, offset, through int64) {
-		for n := from; n < to; n++ {
-			a.stored[n] = shard.Checkpoint{Offset: offset, Known: true}
-			a.confirm(n, through)
-		}
-		a.advanceMark()
-	}
-	expect := func(when string, want entry.Done) {
-		t.Helper()
-		if got := a.mark.done(); got != want {
-			t.Errorf("%s: the mark is %+v, want %+v", when, got, want)
-		}
-	}
-
-	confirm(1, entry.Shards, 50, 5000)
-	expect("one shard silent", entry.Done{Offset: 10, Through: 1000})
-	confirm(0, 1, 0, 5000)
-	expect("one shard emptied", entry.Done{Offset: 10, Through: 1000})
-	confirm(0, 1, 50, 900)
-	expect("one shard with older work unfinished", entry.Done{Offset: 10, Through: 1000})
-	confirm(0, 1, 40, 3000)
-	expect("all confirmed", entry.Done{Offset: 40, Through: 3000})
-}
 
 func TestFormat1MarkOpens(t *testing.T) {
 	topic := entry.TagOf([16]byte{1})
 	const stored = `{"delaybridge":1,"topic":"bBz_BFk","first":3,"offset":120,"through":1705320000000,"policy":"p","policy_since":7,` +
 		`"denials":[{"target":"t","from":4,"below":6}]}`
-	want := mark{Format: 1, Topic: "bBz_BFk", First: 3, Offset: 120, Through: 1705320000000, Policy: "p", PolicySince: 7, Denials: []denial{{"t", 4, 6}}}
-	if got, err := parseMark(stored, topic); err != nil || !reflect.DeepEqual(got, want) {
+	want := mark{Format: 1, Topic: "bBz_BFk", First: 3, Marks: entry.Marks{Done: entry.Done{Offset: 120, Through: 1705320000000}}, GrammarSince: 130,
+		Policy: "p", PolicySince: 7, Denials: []denial{{"t", 4, 6}}}
+	if got, err := parseMark(stored, 130, topic); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if got, err := parseMark(stored, entry.TagOf([16]byte{2})); err != nil || !reflect.DeepEqual(got, mark{}) {
+	if got, err := parseMark(stored, 130, entry.TagOf([16]byte{2})); err != nil || !reflect.DeepEqual(got, mark{}) {
 		t.Errorf("the mark of an earlier topic gave %+v, %v", got, err)
 	}
 	for _, foreign := range []string{"", "consumer-1", `{"offset":5}`} {
-		if got, err := parseMark(foreign, topic); err != nil || !reflect.DeepEqual(got, mark{}) {
+		if got, err := parseMark(foreign, 130, topic); err != nil || !reflect.DeepEqual(got, mark{}) {
 			t.Errorf("%q gave %+v, %v", foreign, got, err)
 		}
 	}
-	if _, err := parseMark(`{"delaybridge":2,"offset":"changed"}`, topic); !errors.Is(err, entry.ErrNewerFormat) {
+	if _, err := parseMark(`{"delaybridge":3,"offset":"changed"}`, 0, topic); !errors.Is(err, entry.ErrNewerFormat) {
 		t.Errorf("a newer mark gave %v", err)
 	}
 }
@@ -69,7 +43,7 @@ func TestFrontierIsTheTimeOfTheLastEndThatWasReached(t *testing.T) {
 		{4000, 250, 250, 250, 4000, 4000},
 	}
 	for _, s := range steps {
-		p.fetched(s.noted, s.next, &broker.Fetched{LastStable: s.stable, HighWatermark: s.high})
+		p.fetched(s.noted, s.next, &kafkaio.Fetched{LastStable: s.stable, HighWatermark: s.high})
 		if got := p.times(); got.Frontier != s.frontier || got.Horizon != s.horizon {
 			t.Errorf("at %d: %+v, want frontier %d and horizon %d", s.noted, got, s.frontier, s.horizon)
 		}
@@ -79,8 +53,8 @@ func TestFrontierIsTheTimeOfTheLastEndThatWasReached(t *testing.T) {
 func TestRecordDatedInTheFutureDoesNotMoveTheHorizon(t *testing.T) {
 	var p progress
 	for i, timestamp := range []int64{1000, 2000, 900_000} {
-		p.saw(&broker.Record{Timestamp: timestamp, BrokerTime: true}, time.Minute)
-		p.fetched(500_000, int64(i+1), &broker.Fetched{LastStable: 100, HighWatermark: 100})
+		p.saw(&kafkaio.Record{Timestamp: timestamp, BrokerTime: true}, time.Minute)
+		p.fetched(500_000, int64(i+1), &kafkaio.Fetched{LastStable: 100, HighWatermark: 100})
 	}
 	if got := p.times().Horizon; got != 2000 {
 		t.Errorf("the horizon is %d", got)

@@ -7,13 +7,18 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/delaybridge/delaybridge/delaystore"
 	"github.com/delaybridge/delaybridge/internal/entry"
-	"github.com/delaybridge/delaybridge/internal/instance"
+	"github.com/delaybridge/delaybridge/internal/identity"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/logging"
 	"github.com/delaybridge/delaybridge/internal/settings"
+	"github.com/delaybridge/delaybridge/internal/statetopic"
 )
 
 const (
@@ -26,9 +31,16 @@ const (
 // member speaks the group protocol through kafka-go's Client. Its ConsumerGroup
 // cannot carry shards in an assignment, and stops heartbeats while draining.
 type member struct {
-	*instance.Instance
-	id    string
-	joins int
+	kafka    *kafkaio.Client
+	store    *delaystore.Store
+	state    *statetopic.Topic
+	settings settings.Settings
+	identity *identity.Instance
+	log      logging.Logger
+
+	id       string
+	joins    int
+	activity atomic.Pointer[activity]
 
 	mu          sync.Mutex
 	coordinator string
@@ -44,11 +56,11 @@ func (m *member) ask(ctx context.Context, timeout time.Duration, call func(conte
 
 	var err error
 	if addr == "" {
-		if addr, err = m.Kafka.Coordinator(ctx, m.Settings.Group); err != nil {
+		if addr, err = m.kafka.Coordinator(ctx, m.settings.Group); err != nil {
 			return err
 		}
 	}
-	if err = call(ctx, m.Kafka.At(addr)); err != nil && !endsGeneration(err) {
+	if err = call(ctx, m.kafka.At(addr)); err != nil && !endsGeneration(err) {
 		addr = ""
 	}
 	m.mu.Lock()
@@ -61,44 +73,70 @@ func endsGeneration(err error) bool {
 	return errors.Is(err, kafka.RebalanceInProgress) || errors.Is(err, kafka.IllegalGeneration) || errors.Is(err, kafka.UnknownMemberId)
 }
 
+func (m *member) setID(id string) {
+	m.id = id
+	m.identity.SetMember(id)
+}
+
 func (m *member) join(ctx context.Context) (*generation, error) {
+	ctx, done := m.begin(ctx, nil)
+	defer done()
+	defer m.identity.Joining()()
 	for {
 		gen, err := m.joinOnce(ctx)
 		switch {
 		case err == nil:
 			return gen, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
 		case errors.Is(err, kafka.UnknownMemberId):
-			m.id = ""
+			m.setID("")
 		case errors.Is(err, kafka.InvalidSessionTimeout):
 			return nil, settings.Invalid("BRIDGE_SESSION_TIMEOUT", "the broker refuses it; keep it between group.min.session.timeout.ms and group.max.session.timeout.ms")
 		case errors.Is(err, kafka.InconsistentGroupProtocol):
-			return nil, fmt.Errorf("group %q has members that are not bridges; stop them or change BRIDGE_GROUP: %w", m.Settings.Group, err)
+			return nil, fmt.Errorf("group %q has members that are not bridges; stop them or change BRIDGE_GROUP: %w", m.settings.Group, err)
 		case !errors.Is(err, kafka.MemberIDRequired) && !endsGeneration(err):
 			return nil, err
 		}
 	}
 }
 
+// showPresence comes before each JoinGroup, so that the group never waits for a member that the
+// others cannot remove, nor deals work to one that cannot do it.
+func (m *member) showPresence(ctx context.Context) error {
+	if err := m.beat(ctx); err != nil {
+		return err
+	}
+	err := m.identity.Renew(ctx)
+	if err != nil && ctx.Err() == nil {
+		m.leave(ctx)
+	}
+	return err
+}
+
 func (m *member) joinOnce(ctx context.Context) (*generation, error) {
+	if err := m.showPresence(ctx); err != nil {
+		return nil, err
+	}
 	m.joins++
-	interests, err := json.Marshal(subscription{Format: entry.Format, ETF1: m.Settings.ETF1Topics, Join: m.joins})
+	interests, err := json.Marshal(subscription{Format: entry.Format, ETF1: m.settings.ETF1Topics, Join: m.joins, Instance: m.identity.Member()})
 	if err != nil {
 		return nil, err
 	}
-	topics := slices.Concat(m.Settings.RequestTopics, m.Settings.ETF1Topics)
+	topics := slices.Concat(m.settings.RequestTopics, m.settings.ETF1Topics)
 
 	var joined *kafka.JoinGroupResponse
 	err = m.ask(ctx, rebalanceTimeout+5*time.Second, func(ctx context.Context, coordinator *kafka.Client) (err error) {
 		joined, err = coordinator.JoinGroup(ctx, &kafka.JoinGroupRequest{
-			GroupID: m.Settings.Group, MemberID: m.id, ProtocolType: protocolType,
-			SessionTimeout: m.Settings.SessionTimeout, RebalanceTimeout: rebalanceTimeout,
+			GroupID: m.settings.Group, MemberID: m.id, ProtocolType: protocolType,
+			SessionTimeout: m.settings.SessionTimeout, RebalanceTimeout: rebalanceTimeout,
 			Protocols: []kafka.GroupProtocol{{Name: protocolName, Metadata: kafka.GroupProtocolSubscription{Topics: topics, UserData: interests}}},
 		})
 		if err != nil {
 			return err
 		}
 		if joined.MemberID != "" {
-			m.id = joined.MemberID
+			m.setID(joined.MemberID)
 		}
 		return joined.Error
 	})
@@ -113,9 +151,9 @@ func (m *member) joinOnce(ctx context.Context) (*generation, error) {
 			return nil, err
 		}
 	}
-	err = m.ask(ctx, m.Settings.SessionTimeout+5*time.Second, func(ctx context.Context, coordinator *kafka.Client) error {
+	err = m.ask(ctx, m.settings.SessionTimeout+5*time.Second, func(ctx context.Context, coordinator *kafka.Client) error {
 		synced, err := coordinator.SyncGroup(ctx, &kafka.SyncGroupRequest{
-			GroupID: m.Settings.Group, GenerationID: gen.id, MemberID: m.id,
+			GroupID: m.settings.Group, GenerationID: gen.id, MemberID: m.id,
 			ProtocolType: protocolType, ProtocolName: protocolName, Assignments: assignments,
 		})
 		if err != nil {
@@ -133,6 +171,9 @@ func (m *member) joinOnce(ctx context.Context) (*generation, error) {
 	if gen.share.Format > entry.Format {
 		return nil, fmt.Errorf("the group's assignment has format %d: %w", gen.share.Format, entry.ErrNewerFormat)
 	}
+	if gen.share.Format < entry.Format {
+		return nil, errEarlierRelease
+	}
 	gen.touch()
 	return gen, nil
 }
@@ -142,13 +183,15 @@ func (m *member) leave(ctx context.Context) {
 	if m.id == "" {
 		return
 	}
-	err := m.ask(context.WithoutCancel(ctx), farewellTimeout, func(ctx context.Context, coordinator *kafka.Client) error {
-		_, err := coordinator.LeaveGroup(ctx, &kafka.LeaveGroupRequest{
-			GroupID: m.Settings.Group, Members: []kafka.LeaveGroupRequestMember{{ID: m.id}},
-		})
-		return err
-	})
-	if err != nil {
-		m.Complain("could not leave the consumer group; the others take over after the session timeout")(err)
+	if err := m.remove(context.WithoutCancel(ctx), farewellTimeout, m.id); err != nil && !errors.Is(err, kafka.UnknownMemberId) {
+		m.log.Complain("could not leave the consumer group; the others take over once they miss this instance")(err)
+		return // a new id would leave the group waiting for this one
 	}
+	m.setID("")
+}
+
+func (m *member) remove(ctx context.Context, timeout time.Duration, memberID string) error {
+	return m.ask(ctx, timeout, func(ctx context.Context, coordinator *kafka.Client) error {
+		return m.kafka.RemoveMember(ctx, coordinator.Addr.String(), m.settings.Group, memberID)
+	})
 }

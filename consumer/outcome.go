@@ -17,6 +17,9 @@ const (
 	loopType
 	backoffType
 	cronType
+	cancelAllType
+	// counted is for the further changes of a request that has several.
+	counted
 
 	typeMask outcome = 7
 	refused  outcome = 8
@@ -43,34 +46,38 @@ func classify(request delay.Request, err error) outcome {
 
 // tally counts requests as they are stored, and their offsets as succeeded or failed.
 type tally struct {
-	metrics           *metrics.Metrics
-	requests          [outcomes]prometheus.Counter
-	succeeded, failed prometheus.Counter
+	metrics  *metrics.Metrics
+	requests [outcomes]prometheus.Counter
 }
 
 func newTally(m *metrics.Metrics) *tally {
-	return &tally{metrics: m, succeeded: m.Offsets.WithLabelValues("succeeded"), failed: m.Offsets.WithLabelValues("failed")}
+	return &tally{metrics: m}
 }
 
 func (t *tally) count(o outcome) {
+	if o == counted {
+		return
+	}
 	if t.requests[o] == nil {
 		t.requests[o] = t.metrics.Requests.WithLabelValues(o.labels())
 	}
 	t.requests[o].Inc()
 	if o&refused != 0 {
-		t.failed.Inc()
+		t.metrics.Failed.Add(1)
 	} else {
-		t.succeeded.Inc()
+		t.metrics.Succeeded.Add(1)
 	}
 }
 
 func (o outcome) labels() (action, kind, result string) {
-	action, kind, result = "schedule", [...]string{"unknown", "none", "once", "loop", "backoff", "cron"}[o&typeMask], "accepted"
+	action, kind, result = "schedule", [...]string{"unknown", "none", "once", "loop", "backoff", "cron", "none"}[o&typeMask], "accepted"
 	switch o & typeMask {
 	case unknownType:
 		action = "unknown"
 	case cancelType:
 		action = "cancel"
+	case cancelAllType:
+		action = "cancel-all"
 	}
 	if o&replayed != 0 {
 		result = "replayed"

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/delaybridge/delaybridge/internal/broker"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
@@ -17,14 +17,16 @@ type progress struct {
 	// fetches, so that a record dated in the future does not move it.
 	oldest, oldestBefore int64
 	estimate             int64
+
+	throttled int64
 }
 
 func (p *progress) times() shard.Times {
-	return shard.Times{Frontier: p.stable.reached, Horizon: max(p.whole.reached, p.estimate)}
+	return shard.Times{Frontier: p.stable.reached, Horizon: max(p.whole.reached, p.estimate), Throttled: p.throttled}
 }
 
 // saw takes a record's timestamp. A producer's may be out of order by up to slack.
-func (p *progress) saw(record *broker.Record, slack time.Duration) {
+func (p *progress) saw(record *kafkaio.Record, slack time.Duration) {
 	timestamp := record.Timestamp
 	if !record.BrokerTime {
 		timestamp -= slack.Milliseconds()
@@ -35,7 +37,7 @@ func (p *progress) saw(record *broker.Record, slack time.Duration) {
 }
 
 // fetched ends a fetch that began at noted and has been read up to next.
-func (p *progress) fetched(noted, next int64, f *broker.Fetched) {
+func (p *progress) fetched(noted, next int64, f *kafkaio.Fetched) {
 	p.stable.pass(milestone{noted, f.LastStable}, next)
 	p.whole.pass(milestone{noted, f.HighWatermark}, next)
 	if p.estimate = 0; p.oldest == 0 {
@@ -75,33 +77,33 @@ func (m *milestones) pass(latest milestone, next int64) {
 }
 
 const (
-	paceTombstones = 50_000
-	paceLead       = time.Minute
-	// paceDelay slows a partition without stopping it, which the cancel guard would take for a stall.
-	paceDelay = time.Second
+	skewTombstones = 50_000
+	skewLead       = time.Minute
+	// skewDelay slows a partition without stopping it, which the cancel guard would take for a stall.
+	skewDelay = time.Second
 )
 
-// pace keeps partitions abreast in a long backlog. A tombstone stays until the
+// skewLimiter keeps partitions abreast in a long backlog. A tombstone stays until the
 // slowest partition passes it, so one that raced ahead would fill Redis with them.
-type pace struct {
+type skewLimiter struct {
 	slowest atomic.Int64 // the horizon to wait for; 0 while there is no need
 	last    int64
 	movedAt time.Time
 }
 
 // update is called by intake alone.
-func (p *pace) update(horizon, tombstones int64) {
+func (p *skewLimiter) update(horizon, tombstones int64) {
 	if horizon != p.last {
 		p.last, p.movedAt = horizon, time.Now()
 	}
 	// A partition that has stopped is not worth waiting for.
-	if tombstones < paceTombstones || time.Since(p.movedAt) > 5*time.Second {
+	if tombstones < skewTombstones || time.Since(p.movedAt) > 5*time.Second {
 		horizon = 0
 	}
 	p.slowest.Store(horizon)
 }
 
-func (p *pace) ahead(horizon int64) bool {
+func (p *skewLimiter) ahead(horizon int64) bool {
 	slowest := p.slowest.Load()
-	return slowest > 0 && horizon > slowest+paceLead.Milliseconds()
+	return slowest > 0 && horizon > slowest+skewLead.Milliseconds()
 }

@@ -20,6 +20,7 @@ type change struct {
 	shard   int
 	after   shard.Checkpoint // the partition's position after this request
 	outcome outcome
+	ensure  *ensure // nil unless the request is one
 }
 
 // chunk is a run of one partition's records. One with no changes still tells
@@ -35,8 +36,9 @@ type chunk struct {
 	times   shard.Times
 	lag     int64
 	denials []denial // all of the partition's so far
-	// truncated means that the log now ends at next, below what was read before.
-	truncated bool
+	// truncatedTo, if it is Known, is where the log has parted from what was read, up to truncatedFrom.
+	truncatedTo   shard.Checkpoint
+	truncatedFrom int64
 }
 
 // A chunk larger than the whole queue takes all of it, and so travels alone.

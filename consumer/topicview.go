@@ -11,8 +11,8 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/delaybridge/delaybridge/internal/backoff"
-	"github.com/delaybridge/delaybridge/internal/broker"
-	"github.com/delaybridge/delaybridge/internal/instance"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/logging"
 )
 
 const (
@@ -23,25 +23,26 @@ const (
 
 // topicView is the latest metadata of the request topics.
 type topicView struct {
-	*instance.Instance
-	topics  atomic.Pointer[map[string]broker.Topic]
+	kafka   *kafkaio.Client
+	log     logging.Logger
+	topics  atomic.Pointer[map[string]kafkaio.Topic]
 	doubted chan struct{}
 }
 
-func newTopicView(in *instance.Instance) *topicView {
-	v := &topicView{Instance: in, doubted: make(chan struct{}, 1)}
-	v.topics.Store(new(map[string]broker.Topic))
+func newTopicView(kafka *kafkaio.Client, log logging.Logger) *topicView {
+	v := &topicView{kafka: kafka, log: log, doubted: make(chan struct{}, 1)}
+	v.topics.Store(new(map[string]kafkaio.Topic))
 	return v
 }
 
-// leader has an empty Addr while none is known.
-func (v *topicView) leader(p *partition) broker.Leader {
+// leader has an empty Addr while none is known. The id is the one to fetch by.
+func (v *topicView) leader(p *partition) (kafkaio.Leader, kafkaio.TopicID) {
 	topic := (*v.topics.Load())[p.topic.Name]
-	if topic.ID != p.topic.ID {
-		return broker.Leader{}
+	if !p.topic.is(topic) {
+		return kafkaio.Leader{}, topic.ID
 	}
 	leader, _ := topic.Leader(p.number())
-	return leader
+	return leader, topic.ID
 }
 
 // doubt asks for fresh metadata soon.
@@ -62,11 +63,11 @@ func (v *topicView) watch(ctx context.Context, gen *generation) error {
 		}
 	}
 	for {
-		topics, err := v.Kafka.Topics(ctx, names...)
+		topics, err := v.kafka.Topics(ctx, names...)
 		if err == nil {
 			v.topics.Store(&topics)
 		} else if ctx.Err() == nil {
-			v.Complain("cannot read the request topics' metadata")(err)
+			v.log.Complain("cannot read the request topics' metadata")(err)
 		}
 		for _, name := range gen.subscribed {
 			if err == nil && changed(topics[name], gen.share.Topics) {
@@ -86,10 +87,11 @@ func (v *topicView) watch(ctx context.Context, gen *generation) error {
 	}
 }
 
-func changed(now broker.Topic, dealt []dealtTopic) bool {
+func changed(now kafkaio.Topic, dealt []dealtTopic) bool {
 	i := slices.IndexFunc(dealt, func(t dealtTopic) bool { return t.Name == now.Name })
 	if now.Err != nil {
 		return i >= 0 && errors.Is(now.Err, kafka.UnknownTopicOrPartition)
 	}
-	return i < 0 || now.ID != dealt[i].ID || len(now.Leaders) > dealt[i].Partitions
+	// A topic that is known by name has lost partitions if it was recreated.
+	return i < 0 || !dealt[i].is(now) || len(now.Leaders) > dealt[i].Partitions || dealt[i].byName() && len(now.Leaders) < dealt[i].Partitions
 }

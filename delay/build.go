@@ -1,7 +1,9 @@
 package delay
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -25,9 +27,18 @@ type Message struct {
 	Partition *int32
 	// Jitter puts off each delivery by up to this long.
 	Jitter time.Duration
+	// UniqueFor has the bridge ignore, for this long, later schedules for the ID
+	// that also set it. Give them all one Key, so that they share a partition.
+	UniqueFor time.Duration
+	// ExpireAfter makes a dead letter of an occurrence that cannot go within this long of its time.
+	ExpireAfter time.Duration
+	// Labels are up to 8 names, without commas, under which schedules can be listed and cancelled together.
+	Labels []string
+	// Ensure makes the request safe to send at every start of a program: it changes nothing if the ID's schedule is the same.
+	Ensure bool
 }
 
-// Repeat describes a loop. Set Every or Cron; the rest is optional.
+// Repeat describes a loop. Set Every, Months or Cron; the rest is optional.
 type Repeat struct {
 	// Every is the wait between occurrences, 100 ms or more.
 	Every time.Duration
@@ -38,9 +49,12 @@ type Repeat struct {
 	// MaxInterval caps waits that grow. The default is 24 hours.
 	MaxInterval time.Duration
 
+	// Months is a wait in calendar months, counted from the first date.
+	Months int
+
 	// Cron has 5 fields, or 6 with seconds first, or is a shorthand such as @daily.
 	Cron string
-	// Timezone is the IANA name of Cron's zone. The default is UTC.
+	// Timezone is the IANA name of the zone of Cron or Months. The default is UTC.
 	Timezone string
 
 	// Start is the first occurrence, or for Cron the earliest that it may be.
@@ -78,7 +92,11 @@ func (m Message) Repeat(r Repeat) (kafka.Message, error) {
 	if r.Power && r.Backoff != 0 {
 		return kafka.Message{}, &Error{CodeConflict, "delay-backoff cannot be both a factor and power; set Backoff or Power"}
 	}
+	if r.Months != 0 && r.Every != 0 {
+		return kafka.Message{}, &Error{CodeConflict, "delay-every cannot be both a length and months; set Every or Months"}
+	}
 	return m.schedule(headerList{}.
+		withIf(r.Months != 0, HeaderEvery, strconv.Itoa(r.Months)+" months").
 		withIf(r.Every != 0, HeaderEvery, r.Every.String()).
 		withIf(r.Backoff != 0, HeaderBackoff, strconv.FormatFloat(r.Backoff, 'f', -1, 64)).
 		withIf(r.Power, HeaderBackoff, "power").
@@ -110,7 +128,15 @@ func (m Message) Cancel() (kafka.Message, error) {
 	return checked(kafka.Message{Key: m.Key, Headers: headers})
 }
 
+// CancelAll returns the request to stop every earlier schedule that has the label.
+func CancelAll(label string) (kafka.Message, error) {
+	return checked(kafka.Message{Headers: headerList{}.with(HeaderAction, "cancel-all").with(HeaderLabel, label)})
+}
+
 func (m Message) schedule(timing headerList) (kafka.Message, error) {
+	if slices.ContainsFunc(m.Labels, func(label string) bool { return strings.Contains(label, ",") }) {
+		return kafka.Message{}, &Error{CodeBadValue, "a label has a comma, which would make two of it; use another character"}
+	}
 	var headers headerList
 	for _, header := range m.Headers {
 		if !IsRequestHeader(header.Key) && !IsDeliveryHeader(header.Key) {
@@ -119,7 +145,11 @@ func (m Message) schedule(timing headerList) (kafka.Message, error) {
 	}
 	headers = headers.with(HeaderTarget, m.Target).
 		withIf(m.ID != "", HeaderID, m.ID).
-		withIf(m.Jitter != 0, HeaderJitter, m.Jitter.String())
+		withIf(m.Ensure, HeaderAction, "ensure").
+		withIf(len(m.Labels) > 0, HeaderLabel, strings.Join(m.Labels, ",")).
+		withIf(m.Jitter != 0, HeaderJitter, m.Jitter.String()).
+		withIf(m.UniqueFor != 0, HeaderUniqueFor, m.UniqueFor.String()).
+		withIf(m.ExpireAfter != 0, HeaderExpireAfter, m.ExpireAfter.String())
 	if m.Partition != nil {
 		headers = headers.with(HeaderPartition, strconv.Itoa(int(*m.Partition)))
 	}

@@ -13,7 +13,7 @@ import (
 func TestBuiltRequestsReadBack(t *testing.T) {
 	t.Parallel()
 	start := time.Now().Add(time.Hour).Truncate(time.Millisecond).UTC()
-	message := delay.Message{Target: "orders", ID: " \"a\" ", Partition: new(int32), Jitter: 1500 * time.Millisecond}
+	message := delay.Message{Target: "orders", ID: " \"a\" ", Partition: new(int32), Jitter: 1500 * time.Millisecond, UniqueFor: time.Hour}
 	record, err := message.Repeat(delay.Repeat{
 		Every: time.Minute, Backoff: 1.125, MaxInterval: time.Hour,
 		Start: start.In(time.FixedZone("", 3601)), End: start.Add(time.Hour), Times: 9, Missed: delay.MissedOnce,
@@ -23,7 +23,7 @@ func TestBuiltRequestsReadBack(t *testing.T) {
 	}
 	got, err := delay.Parse(record.Headers, time.Now())
 	want := delay.Request{
-		ID: message.ID, Target: "orders", Partition: 0, Due: start, Jitter: message.Jitter,
+		ID: message.ID, Target: "orders", Partition: 0, Due: start, Jitter: message.Jitter, UniqueFor: time.Hour,
 		Loop: &delay.Loop{Every: time.Minute, Factor: 1.125, MaxInterval: time.Hour, Times: 9, End: start.Add(time.Hour)},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
@@ -73,5 +73,17 @@ func TestReadersTellTheBridgesRecordsFromOthers(t *testing.T) {
 	}
 	if _, ok := delay.ReadDeadLetter(pairs("trace", "abc")); ok {
 		t.Error("a plain record was read as a dead letter")
+	}
+}
+
+func TestADeliverySaysWhetherItIsItsLoopsLast(t *testing.T) {
+	var headers []kafka.Header
+	for _, name := range []string{"id", "due", "run", "source"} {
+		headers = append(headers, kafka.Header{Key: "delayed-" + name, Value: []byte("1")})
+	}
+	earlier, _ := delay.ReadDelivery(headers)
+	last, ok := delay.ReadDelivery(append(headers, kafka.Header{Key: "delayed-last", Value: []byte("true")}))
+	if !ok || earlier.Last || !last.Last {
+		t.Errorf("got %+v and %+v", earlier, last)
 	}
 }

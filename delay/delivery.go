@@ -18,6 +18,8 @@ type Delivery struct {
 	Run int64
 	// Source is the request's topic/partition/offset.
 	Source string
+	// Last is set on a loop's last occurrence.
+	Last bool
 }
 
 // ReadDelivery reads the delayed-* headers of a record. It returns false if
@@ -29,7 +31,7 @@ func ReadDelivery(headers []kafka.Header) (Delivery, bool) {
 	if id == "" || source == "" || dueErr != nil || runErr != nil {
 		return Delivery{}, false
 	}
-	return Delivery{ID: id, Due: time.UnixMilli(due).UTC(), Run: run, Source: source}, true
+	return Delivery{ID: id, Due: time.UnixMilli(due).UTC(), Run: run, Source: source, Last: lastValue(headers, HeaderDelayedLast) == "true"}, true
 }
 
 // Token names this delivery. A duplicate has the same token and no other

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 // A Code is the kind of a refusal, as a dead letter gives it in [HeaderErrorCode].
@@ -19,13 +19,14 @@ const (
 	CodeOverLimit     Code = "over-limit"     // too far ahead, too long or too large
 	CodeTargetDenied  Code = "target-denied"  // a topic that the bridge may not deliver to
 	CodeUndeliverable Code = "undeliverable"  // the broker will not take the delivery
+	CodeExpired       Code = "expired"        // it could not go within its delay-expire-after
 )
 
 // An Error is a refused request. Every error of this package's Parse and
 // builders is an *Error.
 type Error struct {
 	Code Code
-	// Message names the header, its value and the mend. Values are quoted and
+	// Message names the header, its value and the fix. Values are quoted and
 	// cut short, so it is safe to log.
 	Message string
 }
@@ -38,9 +39,9 @@ func (f *fields) refuse(code Code, which field, complaint string) error {
 	return &Error{Code: code, Message: f.describe(which) + " " + complaint}
 }
 
-// unreadable reports an error of package spelling or calendar.
+// unreadable reports an error of package timeparse or cron.
 func (f *fields) unreadable(which field, cause error) error {
-	if errors.Is(cause, spelling.ErrOutOfRange) {
+	if errors.Is(cause, timeparse.ErrOutOfRange) {
 		return f.refuse(CodeOverLimit, which, cause.Error())
 	}
 	return f.refuse(CodeBadValue, which, cause.Error())

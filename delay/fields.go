@@ -5,7 +5,8 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/parse/resume"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 // A field is one of the request headers.
@@ -27,12 +28,17 @@ const (
 	fieldEnd
 	fieldMissed
 	fieldJitter
+	fieldUniqueFor
+	fieldExpireAfter
+	fieldLabel
+	fieldResume
 	fieldCount
 )
 
 var fieldNames = [fieldCount]string{
 	HeaderTarget, HeaderFor, HeaderUntil, HeaderID, HeaderAction, HeaderPartition, HeaderEvery, HeaderBackoff,
 	HeaderMaxInterval, HeaderCron, HeaderTimezone, HeaderTimes, HeaderEnd, HeaderMissed, HeaderJitter,
+	HeaderUniqueFor, HeaderExpireAfter, HeaderLabel, resume.Header,
 }
 
 // fields holds the last value of each request header, nil if it is absent.
@@ -48,7 +54,7 @@ func (f *fields) collect(headers []kafka.Header) (unknown int) {
 			continue
 		}
 		which, known := fieldNamed(name)
-		if (!known || which != fieldID) && len(spelling.Trim(value)) == 0 {
+		if (!known || which != fieldID) && len(timeparse.Trim(value)) == 0 {
 			value = nil
 		}
 		if known {
@@ -62,7 +68,7 @@ func (f *fields) collect(headers []kafka.Header) (unknown int) {
 
 func (f *fields) has(which field) bool { return f[which] != nil }
 
-func (f *fields) trimmed(which field) []byte { return spelling.Trim(f[which]) }
+func (f *fields) trimmed(which field) []byte { return timeparse.Trim(f[which]) }
 
 func (f *fields) isKeyword(which field, keyword string) bool {
 	return sameName(string(f.trimmed(which)), keyword)
@@ -87,6 +93,9 @@ var synonyms = map[string]string{
 	"key": HeaderID, "name": HeaderID, "cancel": HeaderAction,
 	"interval": HeaderEvery, "repeat": HeaderEvery, "period": HeaderEvery,
 	"tz": HeaderTimezone, "zone": HeaderTimezone, "count": HeaderTimes, "max": HeaderMaxInterval,
+	"unique": HeaderUniqueFor, "dedupe": HeaderUniqueFor, "dedup": HeaderUniqueFor, "throttle": HeaderUniqueFor,
+	"ttl": HeaderExpireAfter, "expire": HeaderExpireAfter, "expires": HeaderExpireAfter, "expiry": HeaderExpireAfter, "grace": HeaderExpireAfter,
+	"tag": HeaderLabel, "tags": HeaderLabel, "group": HeaderLabel,
 }
 
 // nearestHeader returns the known header that an unknown one most likely means.
@@ -100,7 +109,7 @@ func nearestHeader(name string) string {
 		return header
 	}
 	nearest, least := "", longestCompared+1
-	for _, header := range fieldNames {
+	for _, header := range fieldNames[:fieldResume] { // nobody means that one
 		known := header[len(requestPrefix):]
 		distance := editDistance(string(suffix), known)
 		if strings.HasPrefix(string(suffix), known+"-") {

@@ -24,6 +24,8 @@ func FuzzParse(f *testing.F) {
 	f.Add("for=1s|partition=\x00\x00\x00\x01|jitter=5s")
 	f.Add("cron=0 0 LW,L-3 JAN-MAR FRI#3,5L")
 	f.Add("until=Sat Feb  3 04:05:06 PM CET 2024")
+	f.Add("every=1 month on day 31 at 02:30|until=[2024,2,29]|timezone=America/Nuuk")
+	f.Add("for=P1Y2M3DT4H|every=rate(5 minutes)|end=at(2030-01-31T09:00:00Z)")
 
 	f.Fuzz(func(t *testing.T, text string) {
 		headers := written(text)

@@ -6,7 +6,7 @@ const (
 	HeaderFor         = "delay-for"          // due this long after the request's timestamp
 	HeaderUntil       = "delay-until"        // due at this instant
 	HeaderID          = "delay-id"           // the caller's name for the schedule
-	HeaderAction      = "delay-action"       // "schedule" or "cancel"
+	HeaderAction      = "delay-action"       // "schedule", "ensure", "cancel" or "cancel-all"
 	HeaderPartition   = "delay-partition"    // partition to deliver to
 	HeaderEvery       = "delay-every"        // wait between the occurrences of a loop
 	HeaderBackoff     = "delay-backoff"      // factor by which waits grow, or "power"
@@ -17,17 +17,21 @@ const (
 	HeaderEnd         = "delay-end"          // a loop has no occurrence after this
 	HeaderMissed      = "delay-missed"       // "once" or "all"
 	HeaderJitter      = "delay-jitter"       // each delivery is later by up to this
+	HeaderUniqueFor   = "delay-unique-for"   // for this long, later schedules for the id that also have it are ignored
+	HeaderExpireAfter = "delay-expire-after" // an occurrence that is later than this becomes a dead letter
+	HeaderLabel       = "delay-label"        // names under which schedules are listed and cancelled together
 )
 
-// The headers that the bridge adds to a delivery, and the two more that it
-// adds to a dead letter.
+// The headers that the bridge adds to a delivery. Only a dead letter has the last two.
 const (
 	HeaderDelayedID     = "delayed-id"         // the schedule's id
 	HeaderDelayedDue    = "delayed-due"        // due time before jitter, in Unix milliseconds
 	HeaderDelayedRun    = "delayed-run"        // the occurrence's number, from 1
 	HeaderDelayedSource = "delayed-source"     // topic/partition/offset of the request
+	HeaderDelayedFire   = "delayed-fire"       // due time with jitter, if that moved it
+	HeaderDelayedLast   = "delayed-last"       // "true" on a loop's last occurrence, and otherwise absent
 	HeaderErrorCode     = "delayed-error-code" // a [Code]
-	HeaderError         = "delayed-error"      // the cause and the mend, as a sentence
+	HeaderError         = "delayed-error"      // the cause and the fix, as a sentence
 )
 
 const (

@@ -5,15 +5,15 @@ import (
 	"math"
 	"time"
 
-	"github.com/delaybridge/delaybridge/internal/calendar"
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/parse/cron"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 const defaultMaxInterval = 24 * time.Hour
 
-// A Loop is the rule by which a schedule repeats: by waits if Cron is empty,
-// else by the calendar. It is plain data, and may be saved and rebuilt. A loop
-// with no wait, or with a Cron or Zone that cannot be read, has no next
+// A Loop is the rule by which a schedule repeats: by the calendar if Cron or
+// Months is set, else by waits. It is plain data, and may be saved and rebuilt.
+// A loop with no wait, or with a Cron or Zone that cannot be read, has no next
 // occurrence.
 type Loop struct {
 	// Every is the first wait, in whole milliseconds.
@@ -27,9 +27,16 @@ type Loop struct {
 	// StartsAfterWait is set if the first occurrence used up the first wait.
 	StartsAfterWait bool
 
+	// Months is a wait in calendar months, in place of Every.
+	Months int
+	// Day is the day of the month that Months leads to. A shorter month has its last day instead.
+	Day int
+	// TimeOfDay is what the clocks of Zone show then.
+	TimeOfDay time.Duration
+
 	// Cron is a cron expression.
 	Cron string
-	// Zone is the time zone of Cron. "" means UTC.
+	// Zone is the time zone of Cron or Months. "" means UTC.
 	Zone string
 
 	// Times is the number of occurrences in all. 0 means no end.
@@ -64,15 +71,15 @@ func (l *Loop) FirstAfter(o Occurrence, t time.Time) (Occurrence, bool) {
 }
 
 // occurrencesBy counts the occurrences due by t, given the first.
-func (l *Loop) occurrencesBy(first, t time.Time) int64 {
-	if first.After(t) {
+func (l *Loop) occurrencesBy(first Occurrence, t time.Time) int64 {
+	if first.Due.After(t) {
 		return 0
 	}
 	if !l.End.IsZero() && l.End.Before(t) {
 		t = l.End
 	}
-	next, _ := l.endlessFirstAfter(Occurrence{Due: first, Run: 1}, t)
-	return min(next.Run-1, cmp.Or(l.Times, math.MaxInt64))
+	next, _ := l.endlessFirstAfter(first, t)
+	return min(next.Run-1, cmp.Or(l.Times, math.MaxInt64)) - (first.Run - 1)
 }
 
 // endlessFirstAfter is FirstAfter without Times and End.
@@ -82,6 +89,9 @@ func (l *Loop) endlessFirstAfter(o Occurrence, t time.Time) (Occurrence, bool) {
 	}
 	if l.Cron != "" {
 		return l.firstMatchAfter(o, t)
+	}
+	if l.Months > 0 {
+		return l.firstMonthAfter(o, t)
 	}
 	if l.Every < time.Millisecond {
 		return Occurrence{}, false
@@ -100,11 +110,11 @@ func (l *Loop) endlessFirstAfter(o Occurrence, t time.Time) (Occurrence, bool) {
 }
 
 func (l *Loop) firstMatchAfter(o Occurrence, t time.Time) (Occurrence, bool) {
-	schedule, err := calendar.Parse(l.Cron)
+	schedule, err := cron.Parse(l.Cron)
 	if err != nil {
 		return Occurrence{}, false
 	}
-	zone, err := spelling.Zone(cmp.Or(l.Zone, "UTC"))
+	zone, err := timeparse.Zone(cmp.Or(l.Zone, "UTC"))
 	if err != nil {
 		return Occurrence{}, false
 	}

@@ -11,7 +11,7 @@ import (
 
 func TestTheManualsExamplesAreReadOrRefusedAsItSays(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../docs/headers.md")
+	page, err := os.ReadFile("../docs/times.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 // AnyPartition is the partition of a request that leaves the choice to the key.
@@ -26,8 +26,15 @@ const (
 type Request struct {
 	// Cancel is set for a cancel, which has only an ID.
 	Cancel bool
+	// CancelAll is set for a cancel-all, which has only one label in Labels.
+	CancelAll bool
+	// Ensure leaves the ID's schedule alone if it is the same. Otherwise the occurrences before the request's timestamp are skipped, Due too.
+	Ensure bool
+	// Labels are sorted, and separated by commas.
+	Labels string
 	// ID is the caller's name for the schedule, or "" if it has none.
-	ID     string
+	ID string
+	// Target is "" in a cancel, and in some of the requests that bridge import writes.
 	Target string
 	// Partition is the target's partition, or [AnyPartition].
 	Partition int32
@@ -37,6 +44,10 @@ type Request struct {
 	Jitter time.Duration
 	// Loop is nil for a message that is delivered once.
 	Loop *Loop
+	// UniqueFor is how long later schedules for the ID that also have one are ignored, or 0.
+	UniqueFor time.Duration
+	// ExpireAfter is how late an occurrence may go, or 0 for no limit.
+	ExpireAfter time.Duration
 }
 
 // Parse reads and checks the headers of a record whose Kafka timestamp is at.
@@ -52,19 +63,31 @@ func Parse(headers []kafka.Header, at time.Time) (Request, error) {
 	case !f.has(fieldAction), f.isKeyword(fieldAction, "schedule"):
 	case f.isKeyword(fieldAction, "cancel"):
 		return f.cancel()
-	default:
-		return Request{}, f.refuse(CodeBadValue, fieldAction, "is not an action; write schedule or cancel")
+	case f.isKeyword(fieldAction, "cancel-all"):
+		return f.cancelAll()
+	case !f.ensures():
+		return Request{}, f.refuse(CodeBadValue, fieldAction, "is not an action; write schedule, ensure, cancel or cancel-all")
+	case !f.has(fieldID):
+		return Request{}, &Error{CodeMissingHeader, "delay-id is missing; ensure needs the id of the schedule to compare with"}
+	case f.has(fieldResume):
+		return Request{}, f.refuse(CodeConflict, fieldResume, "and ensure exclude each other; remove one")
 	}
 	if unknown >= 0 {
 		name := headers[unknown].Key
 		return Request{}, &Error{CodeUnknownHeader,
 			quote(name) + " is not a known header, and the prefix delay- is reserved; did you mean " + nearestHeader(name) + "?"}
 	}
+	f.addSpringUnits(headers)
+	if f.has(fieldResume) {
+		return f.resumed(at)
+	}
 	if err := f.checkCombination(); err != nil {
 		return Request{}, err
 	}
-	return f.schedule(at)
+	return f.schedule(at, 1)
 }
+
+func (f *fields) ensures() bool { return f.isKeyword(fieldAction, "ensure") }
 
 func (f *fields) cancel() (Request, error) {
 	if !f.has(fieldID) {
@@ -93,6 +116,8 @@ func (f *fields) checkCombination() error {
 		return f.refuse(CodeConflict, fieldBackoff, "needs delay-every; add that, or remove this")
 	case f.has(fieldMaxInterval) && !f.has(fieldBackoff):
 		return f.refuse(CodeConflict, fieldMaxInterval, "needs delay-backoff; add that, or remove this")
+	case f.has(fieldUniqueFor) && !f.has(fieldID):
+		return f.refuse(CodeConflict, fieldUniqueFor, "needs delay-id; add that, or remove this")
 	}
 	for _, which := range [...]field{fieldTimes, fieldEnd, fieldMissed} {
 		if !loops && f.has(which) {
@@ -102,11 +127,13 @@ func (f *fields) checkCombination() error {
 	return nil
 }
 
-func (f *fields) schedule(at time.Time) (Request, error) {
-	var (
-		request Request
-		err     error
-	)
+// schedule reads a schedule whose first occurrence has the given run.
+func (f *fields) schedule(at time.Time, run int64) (Request, error) {
+	var err error
+	request := Request{Ensure: f.ensures()}
+	if request.Labels, err = f.labels(); err != nil {
+		return Request{}, err
+	}
 	if request.Target, err = f.target(); err != nil {
 		return Request{}, err
 	}
@@ -119,6 +146,12 @@ func (f *fields) schedule(at time.Time) (Request, error) {
 	if request.Jitter, err = f.length(fieldJitter, 0); err != nil {
 		return Request{}, err
 	}
+	if request.UniqueFor, err = f.uniqueFor(); err != nil {
+		return Request{}, err
+	}
+	if request.ExpireAfter, err = f.length(fieldExpireAfter, time.Millisecond); err != nil {
+		return Request{}, err
+	}
 	zone, err := f.zone()
 	if err != nil {
 		return Request{}, err
@@ -127,7 +160,7 @@ func (f *fields) schedule(at time.Time) (Request, error) {
 		return Request{}, err
 	}
 	if f.has(fieldEvery) || f.has(fieldCron) {
-		if err := f.addLoop(&request, at, zone); err != nil {
+		if err := f.addLoop(&request, run, at, zone); err != nil {
 			return Request{}, err
 		}
 	}
@@ -143,6 +176,11 @@ func (f *fields) id() (string, error) {
 	default:
 		return string(id), nil
 	}
+}
+
+// uniqueFor refuses 0, which is more often a setting that was never made than a wish.
+func (f *fields) uniqueFor() (time.Duration, error) {
+	return f.length(fieldUniqueFor, time.Millisecond)
 }
 
 func (f *fields) target() (string, error) {
@@ -175,7 +213,7 @@ func (f *fields) partition() (int32, error) {
 	if !f.has(fieldPartition) {
 		return AnyPartition, nil
 	}
-	partition, err := spelling.Count(f[fieldPartition])
+	partition, err := timeparse.Count(f[fieldPartition])
 	if err != nil || partition < 0 || partition > math.MaxInt32 {
 		return 0, f.refuse(CodeBadValue, fieldPartition, "is not a partition; write a number from 0, or leave it out to place by key")
 	}
@@ -185,7 +223,7 @@ func (f *fields) partition() (int32, error) {
 // zone returns nil if the request names none.
 func (f *fields) zone() (zone *time.Location, err error) {
 	if f.has(fieldTimezone) {
-		if zone, err = spelling.Zone(string(f[fieldTimezone])); err != nil {
+		if zone, err = timeparse.Zone(string(f[fieldTimezone])); err != nil {
 			return nil, f.unreadable(fieldTimezone, err)
 		}
 	}
@@ -196,14 +234,18 @@ func (f *fields) zone() (zone *time.Location, err error) {
 func (f *fields) start(at time.Time, zone *time.Location) (time.Time, error) {
 	switch {
 	case f.has(fieldFor):
-		wait, err := spelling.Duration(string(f[fieldFor]))
-		if errors.Is(err, spelling.ErrOutOfRange) {
+		wait, err := timeparse.AnyPeriod(string(f[fieldFor]))
+		if errors.Is(err, timeparse.ErrOutOfRange) {
 			err = nil // wait is as far out as it can be, on the right side
 		}
 		if err != nil {
 			return time.Time{}, f.unreadable(fieldFor, err)
 		}
-		return f.withinReach(fieldFor, roundUp(at.Add(max(wait, 0))), at)
+		due := monthsAfter(at, wait.Months, zone).Add(wait.Exact)
+		if due.Before(at) {
+			due = at
+		}
+		return f.withinReach(fieldFor, roundUp(due), at)
 	case f.has(fieldUntil):
 		due, err := f.instant(fieldUntil, zone)
 		if err != nil {
@@ -224,7 +266,7 @@ func (f *fields) withinReach(which field, due, at time.Time) (time.Time, error) 
 }
 
 func (f *fields) instant(which field, zone *time.Location) (time.Time, error) {
-	instant, err := spelling.Instant(f[which], zone)
+	instant, err := timeparse.AnyInstant(f[which], zone)
 	if err != nil {
 		return time.Time{}, f.unreadable(which, err)
 	}
@@ -237,8 +279,11 @@ func (f *fields) length(which field, least time.Duration) (time.Duration, error)
 	if !f.has(which) {
 		return 0, nil
 	}
-	length, err := spelling.Duration(string(f[which]))
+	period, err := timeparse.AnyPeriod(string(f[which]))
+	length := period.Exact
 	switch {
+	case period.Months != 0:
+		return 0, f.unreadable(which, timeparse.ErrUneven)
 	case length < 0:
 		return 0, f.refuse(CodeBadValue, which, "is negative; write a length such as 30s")
 	case length > longestWait:

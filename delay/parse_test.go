@@ -56,6 +56,7 @@ func TestRefusalsNameTheHeaderAndTheMend(t *testing.T) {
 			"for=1s|MAX_INTERVL=1s": "mean delay-max-interval?",
 			"ms=100":                "mean delay-for?",
 			"for-seconds=5":         "mean delay-for?",
+			"unique=1h":             "mean delay-unique-for?",
 			"at=1706933106":         "mean delay-until?",
 		},
 		delay.CodeBadValue: {
@@ -68,6 +69,8 @@ func TestRefusalsNameTheHeaderAndTheMend(t *testing.T) {
 			"for=1s|jitter=-1s":            `delay-jitter "-1s" is negative`,
 			"for=1s|timezone=Local":        "IANA",
 			"for=\x1b[2J\n":                `"\x1b[2J\n"`,
+			"for=1s|id=a|unique-for=0":     "1ms or more",
+			"for=1s|id=a|unique-for=-1h":   `delay-unique-for "-1h" is negative`,
 			"every=99ms":                   "100ms or more",
 			"every=99.5ms":                 "100ms or more",
 			"every=1s|times=0":             `delay-times "0"`,
@@ -80,6 +83,7 @@ func TestRefusalsNameTheHeaderAndTheMend(t *testing.T) {
 			"cron=* * * *":                 "5 fields",
 		},
 		delay.CodeConflict: {
+			"for=1s|unique-for=1h":                "needs delay-id",
 			"for=1s|until=1706933106":             "remove one",
 			"every=1s|cron=@daily":                "remove one",
 			"for=1s|times=2":                      "needs a loop",

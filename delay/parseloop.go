@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/delaybridge/delaybridge/internal/calendar"
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/parse/cron"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // addLoop gives request its loop, and moves Due, which holds the start that
 // the request names if any, to the first occurrence.
-func (f *fields) addLoop(request *Request, at time.Time, zone *time.Location) error {
+func (f *fields) addLoop(request *Request, run int64, at time.Time, zone *time.Location) error {
 	request.Loop = &Loop{}
 	if err := f.readBounds(request.Loop, zone); err != nil {
 		return err
@@ -28,13 +28,16 @@ func (f *fields) addLoop(request *Request, at time.Time, zone *time.Location) er
 	if f.has(fieldCron) {
 		err = f.readCron(request, at, zone)
 	} else {
-		err = f.readEvery(request, at)
+		err = f.readEvery(request, at, zone)
 	}
 	if err != nil {
 		return err
 	}
 
 	loop := request.Loop
+	if request.Ensure {
+		return nil // what is past is skipped, and a program may go on sending a loop that has ended
+	}
 	if !loop.End.IsZero() && loop.End.Before(request.Due) {
 		return f.refuse(CodeConflict, fieldEnd,
 			"is before the first occurrence, at "+request.Due.Format(time.RFC3339Nano)+"; write a later end")
@@ -42,7 +45,7 @@ func (f *fields) addLoop(request *Request, at time.Time, zone *time.Location) er
 	if !loop.AllMissed {
 		return nil
 	}
-	if past := loop.occurrencesBy(request.Due, at); past > maxPastOccurrences {
+	if past := loop.occurrencesBy(Occurrence{Due: request.Due, Run: run}, at); past > maxPastOccurrences {
 		return f.refuse(CodeOverLimit, fieldUntil, "leaves "+strconv.FormatInt(past, 10)+
 			" occurrences already past, and at most 10000 are made up for; start later, or set delay-missed to once")
 	}
@@ -51,7 +54,7 @@ func (f *fields) addLoop(request *Request, at time.Time, zone *time.Location) er
 
 func (f *fields) readBounds(loop *Loop, zone *time.Location) (err error) {
 	if f.has(fieldTimes) {
-		if loop.Times, err = spelling.Count(f[fieldTimes]); err != nil || loop.Times < 1 {
+		if loop.Times, err = timeparse.Count(f[fieldTimes]); err != nil || loop.Times < 1 {
 			return f.refuse(CodeBadValue, fieldTimes, "is not a count; write a whole number from 1, or leave it out for no end")
 		}
 	}
@@ -74,7 +77,7 @@ func (f *fields) readBounds(loop *Loop, zone *time.Location) (err error) {
 func (f *fields) readCron(request *Request, at time.Time, zone *time.Location) error {
 	loop := request.Loop
 	loop.Cron = string(f.trimmed(fieldCron))
-	schedule, err := calendar.Parse(loop.Cron)
+	schedule, err := cron.Parse(loop.Cron)
 	if err != nil {
 		return f.unreadable(fieldCron, err)
 	}
@@ -91,11 +94,21 @@ func (f *fields) readCron(request *Request, at time.Time, zone *time.Location) e
 	if !ok {
 		return f.refuse(CodeBadValue, fieldCron, "never matches; name a day that its months have")
 	}
+	if f.has(fieldResume) {
+		return nil // the occurrence that was pending is still owed, even if it is past
+	}
 	request.Due, err = f.withinReach(fieldCron, first, at)
 	return err
 }
 
-func (f *fields) readEvery(request *Request, at time.Time) (err error) {
+func (f *fields) readEvery(request *Request, at time.Time, zone *time.Location) error {
+	rule, err := timeparse.Repetition(string(f[fieldEvery]))
+	if err != nil {
+		return f.unreadable(fieldEvery, err)
+	}
+	if rule.Months != 0 {
+		return f.readMonthly(request, rule, at, zone)
+	}
 	loop := request.Loop
 	if loop.Every, err = f.length(fieldEvery, shortestEvery); err != nil {
 		return err
@@ -123,7 +136,7 @@ func (f *fields) readBackoff(loop *Loop) error {
 		}
 		loop.Power = true
 	default:
-		factor, err := spelling.Number(string(f[fieldBackoff]))
+		factor, err := timeparse.Number(string(f[fieldBackoff]))
 		if err != nil || factor != 1 && (factor < leastFactor || factor > greatestFactor) {
 			return f.refuse(CodeBadValue, fieldBackoff, "is not a backoff; write a factor from 1.1 to 1000, 1 for no growth, or power")
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/delaybridge/delaybridge/delay"
 	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/shard"
-	"github.com/delaybridge/delaybridge/internal/testkit"
+	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
 
 // crowd is a store full of entries, and the same entries in the order that Browse must give.
@@ -25,7 +25,7 @@ type crowd struct {
 // newCrowd puts most entries in one millisecond, and a third on one shard.
 func newCrowd(t *testing.T, size int) *crowd {
 	t.Parallel()
-	c := &crowd{Store: New(testkit.New(t, testkit.WithoutTopics()).Settings()), t: t}
+	c := &crowd{Store: New(kit.New(t, kit.WithoutTopics()).Settings()), t: t}
 	t.Cleanup(func() { c.Close() })
 	random := rand.New(rand.NewPCG(1, 2))
 	var entries []entry.Entry
@@ -92,7 +92,7 @@ func (c *crowd) browseAll(q shard.Query, between func(shard.Page)) (ids []string
 
 func (c *crowd) matching(q shard.Query) (ids []string) {
 	for _, e := range c.entries {
-		if e.At >= q.After.At && e.At < q.Before && strings.HasPrefix(e.ID, q.IDPrefix) && (!q.ByTarget || e.Target == q.Target) {
+		if e.At >= q.From && e.At < q.Before && strings.HasPrefix(e.ID, q.IDPrefix) && (!q.ByTarget || e.Target == q.Target) {
 			ids = append(ids, e.ID)
 		}
 	}
@@ -103,7 +103,7 @@ func TestBrowseAgreesWithASortedList(t *testing.T) {
 	c := newCrowd(t, 3000)
 	for name, q := range map[string]shard.Query{
 		"everything":               {Before: shard.Never, Limit: 170},
-		"one millisecond":          {After: shard.Place{At: longAgo + 1000}, Before: longAgo + 1001, Limit: 500},
+		"one millisecond":          {From: longAgo + 1000, Before: longAgo + 1001, Limit: 500},
 		"a target, not its prefix": {Before: shard.Never, ByTarget: true, Target: "orders", Limit: 200},
 		"dead letters":             {Before: shard.Never, ByTarget: true, Limit: 200},
 		"a binary prefix":          {Before: shard.Never, IDPrefix: "a\xff", Limit: 300},
@@ -133,24 +133,19 @@ func TestBrowseGoesOnFromAnEntryThatIsGone(t *testing.T) {
 	}
 }
 
-func TestCensusAndOldestAgreeWithASortedList(t *testing.T) {
+func TestCensusAgreesWithASortedList(t *testing.T) {
 	c := newCrowd(t, 2500)
-	census, err := c.Census(t.Context(), []int64{longAgo + 1000})
+	census, err := c.Census(t.Context(), longAgo+1000)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := len(c.matching(shard.Query{Before: longAgo + 1000})); census.Total != 2500 || census.Before[0] != int64(want) || census.Earliest != c.entries[0].At {
+	if want := len(c.matching(shard.Query{Before: longAgo + 1000})); census.All.Pending != 2500 || census.Before[0] != int64(want) || census.All.Earliest != c.entries[0].At {
 		t.Errorf("got %+v, want %d before the busy millisecond", census, want)
 	}
 	for _, target := range []string{"orders", "orders-eu", ""} {
-		if want := len(c.matching(shard.Query{Before: shard.Never, ByTarget: true, Target: target})); census.ByTarget[target] != int64(want) {
-			t.Errorf("%q has %d, want %d", target, census.ByTarget[target], want)
+		if want := len(c.matching(shard.Query{Before: shard.Never, ByTarget: true, Target: target})); census.ByTarget[target].Pending != int64(want) {
+			t.Errorf("%q has %d, want %d", target, census.ByTarget[target].Pending, want)
 		}
-	}
-
-	c.put([]entry.Entry{{ID: "{one}first", Target: "orders", Arrival: longAgo - 1, Progress: entry.Progress{Due: longAgo, Run: 1}}})
-	if oldest, err := c.Oldest(t.Context()); err != nil || oldest.Member.ID() != "{one}first" || oldest.Sampled {
-		t.Errorf("the oldest is %+v, %v", oldest, err)
 	}
 }
 
@@ -162,7 +157,8 @@ func TestForbiddenAsksAboutEveryCommandOfTheScripts(t *testing.T) {
 	for _, name := range names {
 		source, _ := luaFiles.ReadFile(name)
 		for _, match := range command.FindAllStringSubmatch(string(source), -1) {
-			if found++; !strings.Contains(string(asked), "{'"+match[1]+"'") {
+			// The bridge runs without INFO.
+			if found++; match[1] != "INFO" && !strings.Contains(string(asked), "{'"+match[1]+"'") {
 				t.Errorf("%s uses %s, which forbidden.lua does not ask about", name, match[1])
 			}
 		}

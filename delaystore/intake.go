@@ -16,49 +16,73 @@ const maxTickMoves = 500
 // and fails the later ones that continue from its checkpoints.
 func (s *Store) Write(ctx context.Context, writes []shard.Write) {
 	calls := make([]call, len(writes))
+	declared := make([]int, len(writes))
 	for i := range writes {
-		calls[i] = call{shard: writes[i].Shard, args: s.writeArgs(&writes[i])}
+		calls[i] = s.writeCall(&writes[i])
+		declared[i] = len(calls[i].lanes)
 	}
-	s.run(ctx, writeScript, calls)
-	for i := range writes {
-		writes[i].Err = calls[i].refusal(shard.ErrMoved)
+	s.runDeclaring(ctx, writeScript, calls)
+	for i, c := range calls {
+		writes[i].Err, writes[i].Noted = c.refusal(shard.ErrMoved), c.reply.int(1) > 0
+		if more := c.lanes[declared[i]:]; len(more) > 0 {
+			// Only Redis knows which lane a cancel reaches into.
+			s.asked[c.shard].set(slices.Concat(more, s.asked[c.shard].get()))
+		}
 	}
 }
 
-func (s *Store) writeArgs(w *shard.Write) []any {
-	var routes []*entry.Route
-	for i := range w.Changes {
-		if route := w.Changes[i].Route; route != nil && !slices.Contains(routes, route) {
-			routes = append(routes, route)
-		}
-	}
-	args := make([]any, 0, 3+3*len(w.Moves)+2*len(routes)+3*len(w.Changes))
-	args = append(args, len(w.Moves), len(routes), len(w.Changes))
+func (s *Store) writeCall(w *shard.Write) call {
+	args := []any{slices.ContainsFunc(w.Changes, func(c shard.Change) bool { return c.Ensure }), len(w.Moves)}
 	for _, move := range w.Moves {
 		args = appendMove(args, move)
 	}
-	for _, route := range routes {
+	c := s.changesCall(w.Shard, s.appendWindows(appendNotes(args, w), w.Changes), w.Changes)
+	if w.Notes {
+		c.lanes = append(c.lanes, entry.NotesTarget)
+	}
+	return c
+}
+
+// changesCall appends the arguments that changes.lua takes.
+func (s *Store) changesCall(n int, args []any, changes []shard.Change) call {
+	lanes, routes := s.asked[n].get(), make(map[*entry.Route]bool)
+	for i := range changes {
+		if route := changes[i].Route; route != nil && !routes[route] {
+			target, _, _ := entry.SplitRoute(route.Name)
+			lanes, routes[route] = append(lanes, target), true
+		}
+	}
+	args = append(slices.Grow(args, 2+2*len(routes)+3*len(changes)), len(routes), len(changes))
+	for route := range routes {
 		args = append(args, route.Ref, route.Name)
 	}
 	// Pointers go into an interface without an allocation each.
-	for i := range w.Changes {
-		args = append(args, &w.Changes[i].ID)
+	for i := range changes {
+		args = append(args, &changes[i].ID)
 	}
-	for i := range w.Changes {
-		args = append(args, (*rawBytes)(&w.Changes[i].Data))
+	for i := range changes {
+		args = append(args, (*rawBytes)(&changes[i].Data))
 	}
-	scores := make([]int64, len(w.Changes))
-	for i := range w.Changes {
-		switch scores[i] = w.Changes[i].At; w.Changes[i].Kind {
+	scores := make([]int64, len(changes))
+	for i := range changes {
+		switch scores[i] = changes[i].At; changes[i].Kind {
 		case entry.Cancel:
 			scores[i] += s.tombstoneTTL.Milliseconds()
 		case entry.Finished:
-			scores[i] += finishedMargin.Milliseconds()
+			scores[i] += shard.FinishedMargin.Milliseconds()
 		case entry.Schedule:
 		}
 		args = append(args, &scores[i])
 	}
-	return args
+	for i := range changes {
+		if changes[i].ExpiresAt != 0 {
+			args = append(args, i+1, &changes[i].ExpiresAt)
+		}
+		if changes[i].Labelled || changes[i].Kind == entry.Cancel && entry.IsLabelID(n, changes[i].ID) {
+			args = append(args, i+1, "")
+		}
+	}
+	return call{shard: n, lanes: lanes, args: args}
 }
 
 type rawBytes []byte
@@ -66,24 +90,22 @@ type rawBytes []byte
 func (b *rawBytes) MarshalBinary() ([]byte, error) { return *b, nil }
 
 // Tick makes each tick's moves and fills in its results.
-func (s *Store) Tick(ctx context.Context, ticks []shard.Tick, pressure shard.Pressure) {
-	reach := [...]string{
-		shard.Expired: "0",
-		shard.Passed:  strconv.FormatInt(max(s.tombstoneTTL.Milliseconds(), 1), 10),
-		shard.Any:     "+inf",
-	}[pressure]
-
+func (s *Store) Tick(ctx context.Context, ticks []shard.Tick) {
 	var calls []call
 	var owners []*shard.Tick
 	for i := range ticks {
 		t := &ticks[i]
-		*t = shard.Tick{Shard: t.Shard, Moves: t.Moves, Earliest: shard.Never, Now: shard.Never}
+		var lanes []string
+		for _, lane := range t.Inspect {
+			lanes = append(lanes, lane.String())
+		}
+		*t = shard.Tick{Shard: t.Shard, Moves: t.Moves}
 		for moves := range slices.Chunk(t.Moves, maxTickMoves) {
-			args := append(make([]any, 0, 1+4*len(moves)), reach)
+			args := make([]any, 0, 4*len(moves))
 			for _, move := range moves {
-				args = append(appendMove(args, move), formatNumbers(move.Frontier, move.Horizon, move.Position))
+				args = append(appendMove(args, move), formatNumbers(move.Frontier, move.Horizon, move.Position)+formatOptional(move.Throttled))
 			}
-			calls, owners = append(calls, call{shard: t.Shard, args: args}), append(owners, t)
+			calls, owners = append(calls, call{shard: t.Shard, lanes: lanes, args: args}), append(owners, t)
 		}
 	}
 	s.run(ctx, tickScript, calls)
@@ -94,9 +116,13 @@ func (s *Store) Tick(ctx context.Context, ticks []shard.Tick, pressure shard.Pre
 			t.Err = err
 			continue
 		}
-		t.Now, t.Earliest = min(t.Now, s.observe(c, 1)), min(t.Earliest, fireTime(c.reply.int(2)))
+		// The last call of a tick speaks for all its moves.
+		t.Now, t.Earliest, t.Through, t.Lagging = s.observe(c, 1), fireTime(c.reply.int(2)), c.reply.int(6), nil
 		t.Horizon, t.Tombstones, t.Cleared = c.reply.int(3), c.reply.int(4), t.Cleared+c.reply.int(5)
-		t.Overdue = shard.Overdue{Through: c.reply.int(6), FirstArrival: c.reply.int(7)}
+		for i := range c.reply.list(7) {
+			lane := c.reply.list(7).list(i)
+			t.Lagging = append(t.Lagging, shard.Lagging{Lane: shard.ParseLane(lane.text(0)), Earliest: lane.int(1), FirstArrival: lane.int(2)})
+		}
 	}
 }
 
@@ -108,7 +134,19 @@ func formatCheckpoint(c shard.Checkpoint) string {
 	if !c.Known {
 		return ""
 	}
-	return formatNumbers(c.Offset, c.Arrival)
+	return formatNumbers(c.Offset, c.Arrival) + formatOptional(int64(c.Epoch), c.Newest)
+}
+
+// formatOptional leaves out zeros at the end. A checkpoint is compared as text,
+// so one that was stored without these numbers has to come out as it was.
+func formatOptional(numbers ...int64) string {
+	for len(numbers) > 0 && numbers[len(numbers)-1] == 0 {
+		numbers = numbers[:len(numbers)-1]
+	}
+	if len(numbers) == 0 {
+		return ""
+	}
+	return " " + formatNumbers(numbers...)
 }
 
 func formatNumbers(numbers ...int64) string {

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,12 +22,17 @@ const callTimeout = 10 * time.Second
 var luaFiles embed.FS
 
 var (
-	writeScript  = loadScript("write", "checkpoints", "routes")
-	tickScript   = loadScript("tick", "checkpoints", "frontier")
-	claimScript  = loadScript("claim", "frontier")
-	readScript   = loadScript("read")
-	finishScript = loadScript("finish", "routes")
-	statusScript = loadScript("status")
+	writeScript    = loadScript("write", "counts", "checkpoints", "frontier", "lanes", "routes", "labels", "versions", "changes", "windows", "notes")
+	tickScript     = loadScript("tick", "counts", "checkpoints", "frontier")
+	claimScript    = loadScript("claim", "counts", "frontier")
+	readScript     = loadScript("read", "lease", "counts")
+	transferScript = loadScript("transfer", "lease", "counts", "lanes", "aside")
+	expireScript   = loadScript("expire", "lease", "counts", "lanes", "routes", "aside")
+	releaseScript  = loadScript("release", "lease")
+	disownScript   = loadScript("disown", "counts")
+	finishScript   = loadScript("finish", "lease", "counts", "lanes", "routes", "labels", "finished", "loops")
+	upgradeScript  = loadScript("upgrade", "counts", "lanes", "routes")
+	statusScript   = loadScript("status")
 )
 
 // loadScript inserts the prelude and other shared parts after the script's
@@ -40,7 +46,8 @@ func loadScript(name string, parts ...string) *redis.Script {
 		return strings.ReplaceAll(string(text), "\r", "")
 	}
 	flags, body, _ := strings.Cut(read(name), "\n")
-	source := flags + "\n" + read("prelude")
+	constants := fmt.Sprintf("local TIMELY, FINISHED_MARGIN, NOTE_WAIT = %d, %d, %d\n", shard.Timely.Milliseconds(), shard.FinishedMargin.Milliseconds(), entry.NoteWait)
+	source := flags + "\n" + constants + read("prelude")
 	for _, part := range parts {
 		source += read(part)
 	}
@@ -51,6 +58,7 @@ func loadScript(name string, parts ...string) *redis.Script {
 // reply was lost, so every script is safe to run twice.
 type call struct {
 	shard int
+	lanes []string // whose keys to declare
 	args  []any
 
 	reply          reply
@@ -60,6 +68,9 @@ type call struct {
 
 // run makes the calls in one round trip, in order.
 func (s *Store) run(ctx context.Context, script *redis.Script, calls []call) {
+	if len(calls) == 0 {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 
@@ -70,7 +81,7 @@ func (s *Store) run(ctx context.Context, script *redis.Script, calls []call) {
 		pipe := s.client.Pipeline()
 		for i, c := range calls {
 			if commands[i] == nil || isNoScript(commands[i].Err()) {
-				commands[i] = send(ctx, pipe, s.keys[c.shard], c.args...)
+				commands[i] = send(ctx, pipe, s.keys[c.shard].with(c.lanes), c.args...)
 			}
 		}
 		if _, err := pipe.Exec(ctx); err == nil {
@@ -95,6 +106,41 @@ func (s *Store) run(ctx context.Context, script *redis.Script, calls []call) {
 	}
 }
 
+// runOne makes one call. Reads for operators go one at a time, since Redis
+// would run a pipeline of them without a pause for deliveries.
+func (s *Store) runOne(ctx context.Context, script *redis.Script, c call) call {
+	calls := []call{c}
+	s.run(ctx, script, calls)
+	return calls[0]
+}
+
+// runDeclaring is run for a script that may ask for more lanes. It calls such a
+// script again with them, and then any that declined for having come after it.
+func (s *Store) runDeclaring(ctx context.Context, script *redis.Script, calls []call) {
+	const undeclared = -1
+	s.run(ctx, script, calls)
+	for {
+		var again []call
+		var indexes []int
+		var asked [entry.Shards]bool
+		for i, c := range calls {
+			if c.reply.int(0) == undeclared {
+				asked[c.shard], c.lanes = true, slices.Concat(c.lanes, c.reply.list(1).texts())
+			}
+			if asked[c.shard] && c.err == nil && !c.reply.bool(0) {
+				again, indexes = append(again, c), append(indexes, i)
+			}
+		}
+		if len(again) == 0 {
+			return
+		}
+		s.run(ctx, script, again)
+		for n, i := range indexes {
+			calls[i] = again[n]
+		}
+	}
+}
+
 func isNoScript(err error) bool {
 	return err != nil && (errors.Is(err, redis.ErrNoScript) || redis.HasErrorPrefix(err, "NOSCRIPT"))
 }
@@ -110,6 +156,12 @@ func explain(err error) error {
 	if _, after, found := strings.Cut(err.Error(), "DELAYBRIDGE_FORMAT "); found {
 		version, _, _ := strings.Cut(strings.Join(strings.Fields(after), " "), " ")
 		return fmt.Errorf("the data in Redis has format %q and this release reads format %d: %w", version, entry.Format, entry.ErrNewerFormat)
+	}
+	if strings.Contains(err.Error(), "DELAYBRIDGE_OUTDATED") {
+		return shard.ErrOutdated
+	}
+	if strings.Contains(err.Error(), "DELAYBRIDGE_REBUILDING") {
+		return shard.ErrRebuilding
 	}
 	if redis.IsOOMError(err) {
 		return shard.ErrFull
@@ -137,6 +189,14 @@ func (r reply) int(i int) int64   { return element[int64](r, i) }
 func (r reply) bool(i int) bool   { return r.int(i) == 1 }
 func (r reply) text(i int) string { return element[string](r, i) }
 func (r reply) list(i int) reply  { return element[[]any](r, i) }
+
+func (r reply) texts() []string {
+	texts := make([]string, len(r))
+	for i := range r {
+		texts[i] = r.text(i)
+	}
+	return texts
+}
 
 // pairs reads a flat list of names and values.
 func (r reply) pairs() map[string]string {

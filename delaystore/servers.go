@@ -36,7 +36,8 @@ func (s *Store) Servers(ctx context.Context) ([]shard.Server, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		servers = append(servers, shard.Server{
-			Addr: addr, Version: info["redis_version"], EvictionPolicy: info["maxmemory_policy"],
+			Addr: addr, RunID: info["run_id"], Version: info["redis_version"],
+			EvictionPolicy: info["maxmemory_policy"], EvictedKeys: number("evicted_keys"),
 			MaxMemory: number("maxmemory"), UsedMemory: number("used_memory"), AppendOnlyOff: info["aof_enabled"] == "0",
 		})
 		return nil
@@ -53,4 +54,12 @@ func (s *Store) Servers(ctx context.Context) ([]shard.Server, error) {
 		err = describe(ctx, client, s.url)
 	}
 	return servers, err
+}
+
+var forbiddenScript = loadScript("forbidden")
+
+// Forbidden returns the commands that the scripts need and Redis's ACL denies. It changes nothing.
+func (s *Store) Forbidden(ctx context.Context) ([]string, error) {
+	c := s.runOne(ctx, forbiddenScript, call{})
+	return c.reply.texts(), c.err
 }

@@ -1,6 +1,7 @@
 package delaystore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -16,10 +17,10 @@ const takeoverMark = "!"
 func (s *Store) Status(ctx context.Context, shards ...int) ([]shard.Status, error) {
 	var calls []call
 	for _, n := range shards {
-		calls = append(calls, call{shard: n})
+		calls = append(calls, statusCall(n))
 	}
 	for n := 0; len(shards) == 0 && n < entry.Shards; n++ {
-		calls = append(calls, call{shard: n})
+		calls = append(calls, statusCall(n))
 	}
 	s.run(ctx, statusScript, calls)
 
@@ -29,30 +30,28 @@ func (s *Store) Status(ctx context.Context, shards ...int) ([]shard.Status, erro
 		if c.err != nil {
 			return nil, c.err
 		}
-		now := s.observe(c, 0)
 		statuses[i] = shard.Status{
-			Now: now, Full: c.reply.bool(1), Pending: c.reply.int(2), Tombstones: c.reply.int(3), PutBack: c.reply.int(4),
-			Overdue: max(overdue(c.reply.list(5), now), overdue(c.reply.list(6), now)),
+			Now: s.observe(c, 0), Full: c.reply.bool(1),
+			Pending: max(0, c.reply.int(2)-c.reply.int(3)), Tombstones: c.reply.int(3),
 		}
-		if err := parseState(&statuses[i], c.reply.list(7).pairs()); err != nil {
-			return nil, fmt.Errorf("%s is damaged; delete it to have the shard rebuilt from Kafka: %w", s.keys[c.shard][stateKey], err)
+		if err := parseState(&statuses[i], c.reply.list(4).pairs()); err != nil {
+			return nil, fmt.Errorf("%s is damaged; delete it to have the shard rebuilt from Kafka: %w", s.keys[c.shard].state(), err)
 		}
 	}
 	return statuses, nil
 }
 
-// overdue does not count the time before a request arrived: it may be for any past instant.
-func overdue(memberAndScore reply, now int64) int64 {
-	score, err := strconv.ParseFloat(memberAndScore.text(1), 64)
-	if err != nil {
-		return 0
-	}
-	return max(0, now-max(int64(score), entry.Member(memberAndScore.text(0)).Arrival()))
-}
+func statusCall(n int) call { return call{shard: n, args: []any{entry.NotesRoute.Ref}} }
 
 func parseState(status *shard.Status, fields map[string]string) error {
-	status.Owner = fields["owner"]
+	status.Owner, status.Released = fields["owner"], fields["released"] == fields["owner"]
+	_, status.Sweeping = fields["sweep"]
+	status.LostAt, _ = strconv.ParseInt(fields["blind"], 10, 64)
+	status.Unsure, _ = strconv.ParseInt(fields["unsure"], 10, 64)
+	status.Outdated = fields["format"] != "" && fields["format"] != strconv.Itoa(entry.Format)
+	status.DamagedAt, _ = strconv.ParseInt(fields["damaged"], 10, 64)
 	status.Frontier, _ = strconv.ParseInt(fields["frontier"], 10, 64) // absent means 0
+	parseSnapshotState(status, fields)
 	for text := range strings.FieldsSeq(fields["sources"]) {
 		text, takeover := strings.CutSuffix(text, takeoverMark)
 		source, err := entry.ParseSource(text)
@@ -63,17 +62,18 @@ func parseState(status *shard.Status, fields map[string]string) error {
 	}
 
 	status.Checkpoints = make(map[entry.Source]shard.Checkpoint)
+	status.UpgradedAt = make(map[entry.Source]int64)
 	status.Times = make(map[entry.Source]shard.Times)
 	for name, value := range fields {
 		prefix, text, perSource := strings.Cut(name, ":")
-		if !perSource {
+		if !perSource || prefix == "p" {
 			continue
 		}
 		source, err := entry.ParseSource(text)
 		if err != nil {
 			return err
 		}
-		var numbers [3]int64
+		var numbers [4]int64
 		for i, word := range strings.SplitN(value, " ", len(numbers)) {
 			if numbers[i], err = strconv.ParseInt(word, 10, 64); err != nil {
 				return err
@@ -81,10 +81,27 @@ func parseState(status *shard.Status, fields map[string]string) error {
 		}
 		switch prefix {
 		case "c":
-			status.Checkpoints[source] = shard.Checkpoint{Offset: numbers[0], Arrival: numbers[1], Known: true}
+			status.Checkpoints[source] = shard.Checkpoint{Offset: numbers[0], Arrival: numbers[1], Epoch: int32(numbers[2]), Newest: numbers[3], Known: true}
+			if status.Outdated {
+				status.UpgradedAt[source] = numbers[0]
+			}
+		case "u":
+			status.UpgradedAt[source] = numbers[0]
 		case "t":
-			status.Times[source] = shard.Times{Frontier: numbers[0], Horizon: numbers[1], Position: numbers[2]}
+			status.Times[source] = shard.Times{Frontier: numbers[0], Horizon: numbers[1], Position: numbers[2], Throttled: numbers[3]}
 		}
 	}
 	return nil
+}
+
+// parseSnapshotState takes what is absent or unreadable for 0, which at worst brings a snapshot forward.
+func parseSnapshotState(status *shard.Status, fields map[string]string) {
+	_, _ = fmt.Sscan(fields["snapshot"], &status.Saved.ID, &status.Saved.At)
+	_ = status.Journal.UnmarshalText([]byte(fields["journal"]))
+	status.Journaled, _ = strconv.ParseInt(fields["journaled"], 10, 64)
+	status.UnsavedSince, _ = strconv.ParseInt(cmp.Or(fields["unsaved"], fields["changed"]), 10, 64)
+	if fields["rebuild"] != "" {
+		status.Rebuild = &shard.Rebuild{Loading: fields["loaded"] != ""}
+		_, _ = fmt.Sscan(fields["loaded"], &status.Rebuild.Loaded, &status.Rebuild.Total, &status.Rebuild.Blocked)
+	}
 }

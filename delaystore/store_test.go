@@ -1,6 +1,7 @@
 package delaystore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -11,7 +12,7 @@ import (
 	"github.com/delaybridge/delaybridge/delay"
 	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/shard"
-	"github.com/delaybridge/delaybridge/internal/testkit"
+	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
 
 const longAgo = 1705320000000
@@ -31,7 +32,7 @@ func partitionSource(partition int) entry.Source {
 
 func newOneShard(t *testing.T) *oneShard {
 	t.Parallel()
-	env := testkit.New(t, testkit.WithoutTopics())
+	env := kit.New(t, kit.WithoutTopics())
 	s := &oneShard{Store: New(env.Settings()), t: t, redis: env.Redis()}
 	t.Cleanup(func() { s.Close() })
 	return s
@@ -47,7 +48,7 @@ func (s *oneShard) must(err error) {
 func (s *oneShard) claim(confirm func(context.Context) error) error {
 	leases, err := s.Claim(s.t.Context(), []int{0}, []shard.Watched{{Source: partitionSource(0)}, {Source: partitionSource(1)}}, confirm)
 	if err == nil {
-		s.lease = leases[0]
+		s.lease = leases[0].Lease
 	}
 	return err
 }
@@ -61,10 +62,10 @@ func (s *oneShard) write(partition int, e entry.Entry) {
 	e.Source, e.Offset, e.Partition, e.Run = partitionSource(partition), from.Offset, delay.AnyPartition, max(e.Run, 1)
 	e.Timestamp = max(e.Timestamp, longAgo)
 	e.Arrival, e.Due = e.Timestamp, max(e.Due, longAgo)
-	route := entry.NewRoute("orders", "requests")
+	route := entry.NewRoute(cmp.Or(e.Target, "orders"), "requests")
 	change := shard.Change{ID: e.ID, Data: e.Append(nil, route), Kind: e.Kind, At: e.Timestamp}
 	if e.Kind == entry.Schedule {
-		change.Route, change.At = &route, e.FireAt()
+		change.Route, change.At, change.ExpiresAt = &route, e.FireAt(), e.ExpiresAt()
 	}
 	s.stored[partition] = shard.Checkpoint{Offset: from.Offset + 1, Arrival: e.Arrival, Known: true}
 	writes := []shard.Write{{Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
@@ -73,33 +74,50 @@ func (s *oneShard) write(partition int, e entry.Entry) {
 }
 
 // tick says that each partition is read through the given time.
-func (s *oneShard) tick(pressure shard.Pressure, through ...int64) shard.Tick {
+func (s *oneShard) tick(through ...int64) shard.Tick {
 	s.t.Helper()
-	ticks := make([]shard.Tick, 1)
+	ticks := []shard.Tick{{Inspect: []shard.Lane{orders, orders.ForPartition(0)}}}
 	for p, at := range through {
 		ticks[0].Moves = append(ticks[0].Moves, shard.Move{
 			Source: partitionSource(p), From: s.stored[p], To: s.stored[p], Times: shard.Times{Frontier: at, Horizon: at},
 		})
 	}
-	s.Tick(s.t.Context(), ticks, pressure)
+	s.Tick(s.t.Context(), ticks)
 	s.must(ticks[0].Err)
 	return ticks[0]
 }
 
 func (s *oneShard) read(unguarded int64) shard.Read {
-	reads := []shard.Read{{Lease: s.lease, Unguarded: unguarded, MaxCount: shard.BatchLimit, MaxBytes: 1 << 16}}
-	s.Read(s.t.Context(), reads)
-	return reads[0]
+	return s.readWith(shard.Read{Unguarded: unguarded})
+}
+
+func (s *oneShard) readWith(r shard.Read) shard.Read {
+	r.Lease, r.MaxBytes = s.lease, cmp.Or(r.MaxBytes, 1<<16)
+	s.Read(s.t.Context(), []*shard.Read{&r})
+	return r
 }
 
 func (s *oneShard) finish(items []shard.Item) {
 	s.t.Helper()
-	finishes := make([]shard.Finish, 1)
+	var f shard.Finish
 	for i := range items {
-		finishes[0].Items = append(finishes[0].Items, &items[i])
+		f.Items = append(f.Items, &items[i])
 	}
-	s.Finish(s.t.Context(), finishes)
-	s.must(finishes[0].Err)
+	s.record(f)
+}
+
+func (s *oneShard) record(f shard.Finish) {
+	s.t.Helper()
+	f.Lease = s.lease
+	s.Finish(s.t.Context(), []*shard.Finish{&f})
+	s.must(f.Err)
+}
+
+func (s *oneShard) status() shard.Status {
+	s.t.Helper()
+	statuses, err := s.Status(s.t.Context(), 0)
+	s.must(err)
+	return statuses[0]
 }
 
 func (s *oneShard) expectDue(want string) []shard.Item {
@@ -123,7 +141,7 @@ func TestNothingIsReadPastTheLowestFrontier(t *testing.T) {
 		other int64
 		want  int
 	}{{0, 0}, {longAgo + 3999, 0}, {longAgo + 4000, 1}} {
-		s.tick(shard.Expired, longAgo+9000, step.other)
+		s.tick(longAgo+9000, step.other)
 		if r := s.read(0); r.Err != nil || len(r.Items) != step.want {
 			t.Errorf("with the other partition at %d: %d items, %v", step.other, len(r.Items), r.Err)
 		}
@@ -136,7 +154,7 @@ func TestFinishLeavesAReplacementAlone(t *testing.T) {
 			s := newOneShard(t)
 			s.must(s.claim(confirmed))
 			s.write(0, entry.Entry{ID: "a", Value: []byte("old")})
-			s.tick(shard.Expired, longAgo+9000, longAgo+9000)
+			s.tick(longAgo+9000, longAgo+9000)
 			inFlight := s.expectDue("old")
 			s.write(0, entry.Entry{ID: "a", Value: []byte("new")})
 			inFlight[0].Again = again
@@ -160,28 +178,11 @@ func TestTombstoneGoesOnlyWhenEveryPartitionIsPastIt(t *testing.T) {
 	s.must(s.claim(confirmed))
 	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
 	expiry := longAgo + s.tombstoneTTL.Milliseconds()
-	if left := s.tick(shard.Expired, expiry, expiry-1).Tombstones; left != 1 {
+	if left := s.tick(expiry, expiry-1).Tombstones; left != 1 {
 		t.Errorf("%d tombstones with one partition behind", left)
 	}
-	if left := s.tick(shard.Expired, expiry, expiry).Tombstones; left != 0 || s.redis.Exists(t.Context(), s.keys[0][entriesKey]).Val() != 0 {
+	if left := s.tick(expiry, expiry).Tombstones; left != 0 || s.redis.Exists(t.Context(), s.keys[0].prefix+"entries").Val() != 0 {
 		t.Errorf("%d tombstones, or their entries, are left", left)
-	}
-}
-
-func TestPutBackEntryStaysUnfinished(t *testing.T) {
-	s := newOneShard(t)
-	s.must(s.claim(confirmed))
-	s.write(0, entry.Entry{ID: "a", Value: []byte("a")})
-	items := s.expectDue("a")
-	items[0].Again, items[0].FailingSince = shard.Never-1, longAgo
-	s.finish(items)
-	s.expectDue("")
-	if got := s.tick(shard.Expired, 1).Earliest; got != longAgo {
-		t.Errorf("the earliest unfinished fire time is %d", got)
-	}
-	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
-	if got := s.tick(shard.Expired, 1).Earliest; got != shard.Never {
-		t.Errorf("after its cancel it is %d", got)
 	}
 }
 
@@ -210,23 +211,23 @@ func TestReadIsBoundedByBytes(t *testing.T) {
 		t.Fatalf("read %d items, %v", len(r.Items), r.Err)
 	}
 	s.finish(r.Items)
-	if r = s.read(shard.Never); len(r.Items) != 0 || !r.TooLarge {
-		t.Errorf("read %d items, too large: %v", len(r.Items), r.TooLarge)
+	if r = s.read(shard.Never); len(r.Items) != 0 || r.Large < 1<<20 {
+		t.Errorf("read %d items, too large: %v", len(r.Items), r.Large)
 	}
 }
 
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	s := newOneShard(t)
-	s.must(s.redis.HSet(t.Context(), s.keys[0][stateKey], "format", "2").Err())
+	s.must(s.redis.HSet(t.Context(), s.keys[0].state(), "format", "3").Err())
 	_, statusErr := s.Status(t.Context())
 	ticks := []shard.Tick{{Moves: []shard.Move{{Source: partitionSource(0)}}}}
-	s.Tick(t.Context(), ticks, shard.Expired)
+	s.Tick(t.Context(), ticks)
 	for _, err := range []error{statusErr, ticks[0].Err, s.read(0).Err} {
 		if !errors.Is(err, entry.ErrNewerFormat) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if fields := s.redis.HLen(t.Context(), s.keys[0][stateKey]).Val(); fields != 1 {
+	if fields := s.redis.HLen(t.Context(), s.keys[0].state()).Val(); fields != 1 {
 		t.Errorf("the state has %d fields", fields)
 	}
 }

@@ -33,8 +33,8 @@ func TestCancelWinsATieInAnyOrderOfReading(t *testing.T) {
 						left[p] = left[p][1:]
 					}
 					s.finish(s.expectDue(c.want))
-					s.tick(shard.Expired, shard.Never, shard.Never)
-					if count := s.redis.HLen(t.Context(), s.keys[0][entriesKey]).Val(); count != 0 {
+					s.tick(shard.Never, shard.Never)
+					if count := s.redis.HLen(t.Context(), s.keys[0].prefix+"entries").Val(); count != 0 {
 						t.Fatalf("%d entries outlast every tombstone", count)
 					}
 				}

@@ -12,12 +12,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/delaybridge/delaybridge/internal/settings"
-	"github.com/delaybridge/delaybridge/internal/testkit"
-	"github.com/delaybridge/delaybridge/internal/testkit/inprocess"
+	"github.com/delaybridge/delaybridge/internal/test/kit"
+	"github.com/delaybridge/delaybridge/internal/test/kit/inprocess"
 )
 
 const manual = "../docs/operations.md"
@@ -76,9 +75,9 @@ func TestPromtoolAcceptsTheRulesAndTheDashboardsQueries(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, args := range [][]string{
-		{"check", "rules", "alerts.yaml"}, {"test", "rules", "testdata/alerts.yaml"}, {"check", "rules", "--lint=none", testkit.WriteFile(t, queries)},
+		{"check", "rules", "alerts.yaml"}, {"test", "rules", "testdata/alerts.yaml"}, {"check", "rules", "--lint=none", kit.WriteFile(t, queries)},
 	} {
-		if got := testkit.Run(t, nil, "", testkit.Tool(t, "promtool"), args...); got.ExitCode != 0 {
+		if got := kit.Run(t, nil, "", kit.Tool(t, "promtool"), args...); got.ExitCode != 0 {
 			t.Errorf("promtool %v:\n%s%s", args, got.Stdout, got.Stderr)
 		}
 	}
@@ -95,26 +94,33 @@ func TestEveryAlertHasARunbookAndACaseInWhichItFires(t *testing.T) {
 	}
 }
 
+func TestEveryAlertKeepsDeploymentsApart(t *testing.T) {
+	for _, alert := range alerts(t) {
+		if strings.Count(alert.Expr, " by (") != strings.Count(alert.Expr, " by (job, namespace") {
+			t.Errorf("%s does not group by job and namespace: %s", alert.Alert, alert.Expr)
+		}
+	}
+}
+
 // everyMetric takes a bridge through enough trouble that each of its metrics has a series.
-func everyMetric(t *testing.T) testkit.Metrics {
-	env := testkit.New(t)
+func everyMetric(t *testing.T) kit.Metrics {
+	env := kit.New(t)
 	bridge := inprocess.Start(env)
 	env.Produce(env.Request("", "delay-for", "1h"))
 	env.AwaitCommitted()
 	bridge.Stop()
 
 	env.Produce(env.Request("expires unread", "delay-for", "1h"))
-	var expired kadm.Offsets
-	expired.AddOffset(env.Requests, 0, 2, -1)
-	if _, err := env.Admin.DeleteRecords(t.Context(), expired); err != nil {
-		t.Fatal(err)
-	}
+	env.DeleteRecords(env.Requests, 0, 2)
 	env.Produce(env.Request("delivered", "delay-for", "0"), env.Request("refused"))
 	bridge.Start()
 	for _, name := range []string{"offsets_lost_total", "deliveries_total", "dead_letters_total"} {
-		bridge.AwaitMetric(testkit.AtLeast(1), "delaybridge_"+name)
+		bridge.AwaitMetric(kit.AtLeast(1), "delaybridge_"+name)
 	}
+	bridge.AwaitMetric(kit.AtLeast(1), "delaybridge_request_retention_seconds")
 	env.AwaitCommitted()
+	env.LeaveTransactionOpen(env.Request("hidden", "delay-for", "1h"))
+	bridge.AwaitMetric(kit.AtLeast(1), "delaybridge_open_transaction_seconds")
 	return bridge.Metrics()
 }
 
@@ -134,8 +140,7 @@ func TestQueriesAndTheManualNameTheMetricsThatAreServed(t *testing.T) {
 	}
 
 	documented := make(map[string]bool)
-	_, table, _ := strings.Cut(string(read(t, manual)), "\n## Metrics\n")
-	table, _, _ = strings.Cut(table, "\n## ")
+	table := string(read(t, "../docs/metrics.md"))
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` ").FindAllStringSubmatch(table, -1) {
 		if documented[row[1]] = true; len(served.Select("delaybridge_"+row[1]))+len(served.Select("delaybridge_"+row[1]+"_count")) == 0 {
 			t.Errorf("%s is in the manual, but is not served", row[1])
@@ -168,11 +173,32 @@ func TestTheManifestsSettingsAreAccepted(t *testing.T) {
 	secrets := map[string]string{"redis-url": "redis://:pw@redis:6379", "api-token": "token"}
 	for name, value := range vars {
 		if strings.HasSuffix(name, "_FILE") {
-			vars[name] = testkit.WriteFile(t, []byte(secrets[path.Base(value)]))
+			vars[name] = kit.WriteFile(t, []byte(secrets[path.Base(value)]))
 		}
 	}
 	s, err := settings.FromMap(vars)
-	if err != nil || len(s.Warnings) > 0 || s.APIToken != "token" || s.Redis.Password != "pw" || s.HTTPAddr != ":8080" {
+	if _, password := s.Redis.Credentials(); err != nil || len(s.Warnings) > 0 || s.APIToken.Value() != "token" || password != "pw" || s.HTTPAddr != ":8080" {
 		t.Errorf("got %v, with the warnings %v", err, s.Warnings)
+	}
+}
+
+func TestTheManifestIsTheChartsAndTheChartTakesValues(t *testing.T) {
+	helm := kit.Tool(t, "helm")
+	if got := kit.Run(t, nil, "", helm, "lint", "--strict", "helm"); got.ExitCode != 0 {
+		t.Errorf("helm lint:\n%s%s", got.Stdout, got.Stderr)
+	}
+	if got := kit.Run(t, nil, "", "../scripts/manifest.sh"); got.Stdout != string(read(t, "kubernetes.yaml")) {
+		t.Errorf("kubernetes.yaml is out of date; run make manifest\n%s", got.Stderr)
+	}
+
+	got := kit.Run(t, nil, "", helm, "template", "billing", "helm", "--set", "env.BRIDGE_DELIVERY=exactly-once,secretFiles.BRIDGE_API_TOKEN_FILE=null",
+		"--set", "serviceAccountName=msk,nodeSelector.pool=quiet,extraVolumes[0].name=cluster-ca")
+	for _, want := range []string{`BRIDGE_DELIVERY: "exactly-once"`, "app.kubernetes.io/instance: billing", `serviceAccountName: "msk"`, "pool: quiet", "- name: cluster-ca"} {
+		if !strings.Contains(got.Stdout, want) || strings.Contains(got.Stdout, "api-token") {
+			t.Fatalf("wanted %s and no token in:\n%s%s", want, got.Stdout, got.Stderr)
+		}
+	}
+	if got := kit.Run(t, nil, "", helm, "template", "billing", "helm", "--set", "replica=3"); !strings.Contains(got.Stderr, "replica") {
+		t.Errorf("a misspelt value gave status %d and %q", got.ExitCode, got.Stderr)
 	}
 }

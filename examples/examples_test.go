@@ -1,7 +1,7 @@
 //go:build examples
 
-// Package examples_test runs each example, by the commands that docs/recipes.md
-// gives, against the bridge on real Kafka.
+// Package examples_test runs each example, as docs/recipes.md
+// says to, against the bridge on real Kafka.
 package examples_test
 
 import (
@@ -16,16 +16,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/delaybridge/delaybridge/internal/testkit"
+	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
 
 // deliveredValues returns all that the requests sent so far have led to. The
 // examples wait 5 s, so a marker that waits longer comes after any of theirs.
-func deliveredValues(env *testkit.Env) []string {
+func deliveredValues(env *kit.Env) []string {
 	env.Produce(env.Request("marker", "delay-for", "6s"))
 	target := env.Collect(env.Target)
 	target.AwaitValue("marker")
-	return slices.DeleteFunc(testkit.Values(target.All()), func(value string) bool { return value == "marker" })
+	return slices.DeleteFunc(kit.Values(target.All()), func(value string) bool { return value == "marker" })
 }
 
 func TestJavaTimesOutOnlyTheUnpaidOrder(t *testing.T) {
@@ -34,6 +34,22 @@ func TestJavaTimesOutOnlyTheUnpaidOrder(t *testing.T) {
 	java.env.Spawn().AwaitReady()
 	if got := deliveredValues(java.env); !slices.Equal(got, []string{"order 42 is unpaid"}) {
 		t.Errorf("delivered %q", got)
+	}
+}
+
+func TestSpringRetriesInATopicOfItsOwnAndThenGivesUp(t *testing.T) {
+	spring := copyExample(t, "spring", "mvn")
+	env := spring.env
+	spring.run("", "mvn -q package -Dmaven.test.skip")
+	env.Spawn().AwaitReady()
+	env.Produce(&kgo.Record{Topic: env.Target, Value: []byte("job-1")}, &kgo.Record{Topic: env.Target, Value: []byte("poison")})
+	if got := spring.runUntil("attempt 3: gave up on poison", "java -jar target/worker.jar"); !strings.Contains(got, "attempt 2: done with job-1") {
+		t.Errorf("printed\n%s", got)
+	}
+	for topic, want := range map[string]string{"": "job-1 poison", ".worker.retry": "job-1 poison poison", ".worker.given-up": "poison"} {
+		if got := strings.Join(slices.Sorted(slices.Values(kit.Values(env.Collect(env.Target+topic).All()))), " "); got != want {
+			t.Errorf("%s%s has %q, want %q", env.Target, topic, got, want)
+		}
 	}
 }
 
@@ -58,10 +74,10 @@ func TestPythonRetriesWithGrowingWaits(t *testing.T) {
 
 	requestTimes := make(map[string]time.Time)
 	for _, request := range env.Collect(env.Requests).All() {
-		requestTimes[testkit.SourceOf(request.Record)] = request.Timestamp
+		requestTimes[kit.SourceOf(request.Record)] = request.Timestamp
 	}
 	var got []string
-	for _, job := range env.Collect(env.Target).All() {
+	for _, job := range append(env.Collect(env.Target).All(), env.Collect(env.Target+".worker.retry").All()...) {
 		wait := job.Due().Sub(requestTimes[job.Header("delayed-source")])
 		got = append(got, fmt.Sprintf("%s %s, %d headers", wait, job.Header("trace"), len(job.Headers)))
 	}
@@ -126,7 +142,7 @@ func checkPlacement(t *testing.T, client example, partitioner string, keys []str
 	const partitions = 12
 	direct, delayed := env.CreateTopic(env.Topic("direct"), partitions, nil), env.CreateTopic(env.Topic("delayed"), partitions, nil)
 	placeKeys(direct)
-	env.Spawn(testkit.Vars{"BRIDGE_PARTITIONER": partitioner}).AwaitReady()
+	env.Spawn(kit.Vars{"BRIDGE_PARTITIONER": partitioner}).AwaitReady()
 	var requests []*kgo.Record
 	for _, key := range keys {
 		request := env.Request("", "delay-for", "0", "delay-target", delayed)

@@ -9,24 +9,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delaybridge/delaybridge/internal/testkit"
+	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
 
 // An example is a copy of one client's folder, set to use a test's topics.
 type example struct {
 	t    *testing.T
-	env  *testkit.Env
+	env  *kit.Env
 	dir  string
-	vars testkit.Vars
+	vars kit.Vars
 }
 
 // copyExample keeps what the tools download and build out of the checkout.
 func copyExample(t *testing.T, folder, program string) example {
 	t.Helper()
-	testkit.RequireRealServers(t, "a real broker for real clients")
-	testkit.Program(t, program)
-	env := testkit.New(t)
-	e := example{t: t, env: env, dir: t.TempDir(), vars: testkit.Vars{
+	kit.RequireRealServers(t, "a real broker for real clients")
+	kit.Program(t, program)
+	env := kit.New(t)
+	e := example{t: t, env: env, dir: t.TempDir(), vars: kit.Vars{
 		"BRIDGE_KAFKA_BROKERS": env.Vars["BRIDGE_KAFKA_BROKERS"],
 		"REQUEST_TOPIC":        env.Requests,
 		"TARGET_TOPIC":         env.Target,
@@ -83,18 +83,19 @@ func (e example) run(stdin, line string) {
 // and returns all that it printed.
 func (e example) runUntil(text, line string) string {
 	e.t.Helper()
-	var output testkit.Log
+	var output kit.Log
 	cmd := e.command("exec " + line)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		e.t.Fatal(err)
 	}
 	e.t.Cleanup(func() { e.t.Logf("%s printed:\n%s", line, &output) })
-	testkit.Eventually(e.t, "the line "+text, func() bool { return len(output.Lines(text)) > 0 })
+	kit.Eventually(e.t, "the line "+text, func() bool { return len(output.Lines(text)) > 0 })
 	if err := cmd.Process.Signal(os.Interrupt); err != nil {
 		e.t.Fatal(err)
 	}
-	if err := cmd.Wait(); err != nil {
+	const interrupted = 130 // the JVM's status after a clean stop
+	if err := cmd.Wait(); err != nil && cmd.ProcessState.ExitCode() != interrupted {
 		e.t.Errorf("%s: %v", line, err)
 	}
 	return output.String()

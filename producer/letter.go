@@ -1,99 +1,83 @@
 package producer
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/segmentio/kafka-go"
-	"go.uber.org/zap"
 
 	"github.com/delaybridge/delaybridge/delay"
-	"github.com/delaybridge/delaybridge/internal/broker"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/shard"
 )
-
-// letter is a parcel's dead letter. Its last two headers are the code and the reason.
-type letter struct {
-	parcel  *parcel
-	message broker.Message
-	sent    bool // message has a result
-	cuts    int
-}
-
-// isLetter reports whether the parcel was never meant for a target.
-func (p *parcel) isLetter() bool { return p.Target == "" || p.Damage != nil }
 
 func header(name, value string) kafka.Header { return kafka.Header{Key: name, Value: []byte(value)} }
 
-func (c *courier) newLetter(key, value []byte, headers []kafka.Header, reason string) broker.Message {
-	return broker.Message{
-		Topic: c.Settings.DeadLetterTopic, Partition: broker.ByKey, Partitioner: broker.Partitioner(c.Settings.Partitioner),
+// newLetter ends the headers with the code and the reason.
+func (c composer) newLetter(key, value []byte, headers []kafka.Header, code delay.Code, reason string) kafkaio.Message {
+	return kafkaio.Message{
+		Topic: c.deadLetterTopic, Partition: kafkaio.ByKey, Partitioner: c.partitioner,
 		Key: key, Value: value,
-		Headers: append(headers, header(delay.HeaderErrorCode, string(delay.CodeUndeliverable)), header(delay.HeaderError, reason)),
+		Headers: append(headers, header(delay.HeaderErrorCode, string(code)), header(delay.HeaderError, reason)),
 	}
 }
 
 // undeliverable is the delivery as it would have gone, with the headers that
 // would send it again, once. It has no delay-id, which would replace its loop.
-func (c *courier) undeliverable(p *parcel, m *broker.Message) broker.Message {
+func (c composer) undeliverable(d *delivery, err error) kafkaio.Message {
+	m := &d.message
 	headers := slices.DeleteFunc(slices.Clone(m.Headers), func(h kafka.Header) bool { return delay.IsRequestHeader(h.Key) })
-	headers = append(headers, header(delay.HeaderTarget, p.Target), header(delay.HeaderFor, "0"))
-	where := fmt.Sprintf("%s %q", delay.HeaderTarget, p.Target)
-	if p.Partition != delay.AnyPartition {
-		headers = append(headers, header(delay.HeaderPartition, strconv.Itoa(int(p.Partition))))
-		where += fmt.Sprintf(" with %s %d", delay.HeaderPartition, p.Partition)
+	headers = append(headers, header(delay.HeaderTarget, d.Target), header(delay.HeaderFor, "0"))
+	if d.Labels != "" {
+		headers = append(headers, header(delay.HeaderLabel, d.Labels))
+	}
+	where := fmt.Sprintf("%s %q", delay.HeaderTarget, d.Target)
+	if d.Partition != delay.AnyPartition {
+		headers = append(headers, header(delay.HeaderPartition, strconv.Itoa(int(d.Partition))))
+		where += fmt.Sprintf(" with %s %d", delay.HeaderPartition, d.Partition)
 	}
 
-	problem, mend := "refuses this message", "change the message or the topic's settings"
-	if broker.TooLarge(m.Err) {
-		mend = "raise the topic's max.message.bytes or shrink the message"
-	} else if broker.Judge(m.Err) == broker.Missing {
-		problem, mend = "is still missing or forbidden after "+c.Settings.RetryFor.String(), "create it or let the bridge write to it"
+	if errors.Is(err, errExpired) {
+		// Its loop may go on, or end, where it would not have.
+		headers = slices.DeleteFunc(headers, func(h kafka.Header) bool { return h.Key == delay.HeaderDelayedLast })
+		return c.newLetter(m.Key, m.Value, headers, delay.CodeExpired, whyExpired(d, where))
 	}
-	return c.newLetter(m.Key, m.Value, headers, fmt.Sprintf("%s %s (%v); %s, then replay this letter", where, problem, m.Err, mend))
+	problem, fix := "refuses this message", "change the message or the topic's settings"
+	if kafkaio.TooLarge(err) {
+		fix = "raise the topic's max.message.bytes or shrink the message"
+	} else if kafkaio.Judge(err) == kafkaio.Missing {
+		problem, fix = "is still missing or forbidden after "+c.retryFor.String(), "create it or let the bridge write to it"
+	}
+	return c.newLetter(m.Key, m.Value, headers, delay.CodeUndeliverable, fmt.Sprintf("%s %s (%v); %s, then replay this letter", where, problem, err, fix))
+}
+
+func whyExpired(d *delivery, where string) string {
+	limit := fmt.Sprintf("%s %s", delay.HeaderExpireAfter, time.Duration(d.ExpireAfter)*time.Millisecond)
+	if d.shard.mayHaveSent(&d.Entry, d.fireAt) {
+		return fmt.Sprintf("%s has passed, and a fault hides whether it had gone to %s already; look there before you replay this letter", limit, where)
+	}
+	return fmt.Sprintf("it could not go to %s within its %s; replay this letter if it is still wanted", where, limit)
 }
 
 // damaged keeps what is left of an entry that cannot be decoded.
-func (c *courier) damaged(p *parcel) broker.Message {
-	return c.newLetter(nil, []byte(p.Data), []kafka.Header{header(delay.HeaderDelayedID, p.Member.ID())},
-		fmt.Sprintf("%v; this letter's value is what Redis held; send the request at offset %d again", p.Damage, p.Member.Offset()))
+func (c composer) damaged(item *shard.Item) kafkaio.Message {
+	return c.newLetter(nil, []byte(item.Data), []kafka.Header{header(delay.HeaderDelayedID, item.Member.ID())}, delay.CodeUndeliverable,
+		fmt.Sprintf("%v; this letter's value is what Redis held; send the request at offset %d again", item.Damage, item.Member.Offset()))
 }
 
-// post publishes the letters, cutting down any that is refused until it fits,
-// and puts back the parcels of those that cannot go yet.
-func (c *courier) post(ctx context.Context, letters []letter) {
-	for len(letters) > 0 {
-		var unsent []letter
-		var messages []broker.Message
-		for _, l := range letters {
-			switch err := l.message.Err; {
-			case !l.sent || broker.Judge(err) == broker.Refused && l.cut():
-				unsent, messages = append(unsent, l), append(messages, l.message)
-			case err != nil:
-				c.putBack(l.parcel, l.message.Topic, err, c.Store.Now().UnixMilli())
-			default:
-				c.posted(l)
-			}
-		}
-		_ = c.publisher.Publish(ctx, messages) // each message has its own result
-		for i := range unsent {
-			unsent[i].message, unsent[i].sent = messages[i], true
-		}
-		letters = unsent
-	}
-}
-
-// cut drops the value, and the next time the key and the caller's headers too.
-func (l *letter) cut() bool {
-	m := &l.message
-	if !broker.TooLarge(m.Err) || l.cuts == 2 || len(m.Headers) == 0 {
+// cut drops the value, and the next time the key and the caller's headers too. It reports false if nothing is left to drop.
+func (d *delivery) cut() bool {
+	m := &d.message
+	if d.cuts == 2 || len(m.Headers) == 0 {
 		return false
 	}
 	m.Headers, m.Value = slices.Clone(m.Headers), nil
 	note := "; this letter was too large, so it goes without its value"
-	if l.cuts++; l.cuts == 2 {
-		const bridgesOwn, longest = 9, 1024
+	if d.cuts++; d.cuts == 2 {
+		const bridgesOwn, longest = 12, 1024
 		note, m.Key = ", key and the caller's headers", nil
 		m.Headers = slices.DeleteFunc(m.Headers[max(0, len(m.Headers)-bridgesOwn):], func(h kafka.Header) bool {
 			return h.Key != delay.HeaderError && (len(h.Value) > longest || !delay.IsDeliveryHeader(h.Key) && !delay.IsRequestHeader(h.Key))
@@ -103,28 +87,4 @@ func (l *letter) cut() bool {
 		m.Headers[last].Value = slices.Concat(m.Headers[last].Value, []byte(note))
 	}
 	return true
-}
-
-func (c *courier) posted(l letter) {
-	var code, reason, source string
-	for _, h := range l.message.Headers {
-		switch h.Key {
-		case delay.HeaderErrorCode:
-			code = string(h.Value)
-		case delay.HeaderError:
-			reason = string(h.Value)
-		case delay.HeaderDelayedSource:
-			source = string(h.Value)
-		}
-	}
-	if !l.parcel.isLetter() {
-		c.Metrics.Target(l.parcel.Target).DeadLettered.Inc()
-	}
-	c.Metrics.DeadLetters.WithLabelValues(code).Inc()
-	log := c.Nag
-	if c.Dev {
-		log = c.Log
-	}
-	log.Warn("dead letter", zap.String("code", code), zap.String("reason", reason), zap.String("source", source))
-	l.parcel.finish()
 }

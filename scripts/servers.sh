@@ -3,12 +3,15 @@
 #
 # Keeps one real Kafka and one real Redis on loopback, for the tests and for work by hand. Their
 # addresses are in .cache/servers/env; "addresses" prints them, and fails unless both are running.
-# KAFKA_PORT (the controller takes the next port) and REDIS_PORT move them.
+# KAFKA_PORT (the controller takes the next port) and REDIS_PORT move them. With KAFKA_VERSION, it
+# keeps another pair, with that release of Kafka and on ports of its own.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-state=$root/.cache/servers
-kafka_port=${KAFKA_PORT:-19092}
-redis_port=${REDIS_PORT:-16379}
+folder=.cache/servers${KAFKA_VERSION:+-$KAFKA_VERSION}
+state=$root/$folder
+shift_ports=${KAFKA_VERSION:+10}
+kafka_port=${KAFKA_PORT:-$((19092 + shift_ports))}
+redis_port=${REDIS_PORT:-$((16379 + shift_ports))}
 
 fail() { echo "servers.sh: $*" >&2; exit 1; }
 
@@ -62,6 +65,9 @@ up() {
   cat >"$state/kafka/node.properties" <<EOF
 node.id=1
 listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$((kafka_port + 1))
+advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+inter.broker.listener.name=PLAINTEXT
 controller.quorum.voters=1@127.0.0.1:$((kafka_port + 1))
 EOF
   start kafka "$root/scripts/kafka/broker.sh" "$state/kafka"
@@ -85,7 +91,7 @@ down() {
 }
 
 case ${1:-} in
-  up) up; echo "Kafka and Redis are up. To point bridge at them: . .cache/servers/env"; cat "$state/env" ;;
+  up) up; echo "Kafka and Redis are up. To point bridge at them: . $folder/env"; cat "$state/env" ;;
   down) down ;;
   addresses) running && cut -d= -f2 "$state/env" ;;
   *) fail "usage: servers.sh up | down | addresses" ;;

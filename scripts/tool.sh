@@ -6,6 +6,7 @@
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
 golangci_lint_version=2.12.2
+apidiff_version=v0.0.0-20261211212107-2c960c75c82f
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 
 fail() { echo "tool.sh: $*" >&2; exit 1; }
@@ -42,12 +43,24 @@ promtool() {
   echo "$dir/usr/bin/promtool"
 }
 
+apidiff() {
+  local dir=$tools/apidiff-$apidiff_version
+  if [ ! -x "$dir/apidiff" ]; then
+    echo "Building apidiff $apidiff_version" >&2
+    GOBIN=$dir go install "golang.org/x/exp/cmd/apidiff@$apidiff_version" >&2
+  fi
+  echo "$dir/apidiff"
+}
+
 case ${1:-} in
   redis-server) command -v redis-server || from_conda redis-8 'redis-server=8' redis-server ;;
   redis-8) from_conda redis-8 'redis-server=8' redis-server ;;
   valkey) from_conda valkey valkey-server valkey-server ;;
   docker-compose) command -v docker-compose || from_conda docker-compose docker-compose docker-compose ;;
+  helm) command -v helm || from_conda helm kubernetes-helm helm ;;
+  actionlint) command -v actionlint || from_conda actionlint actionlint actionlint ;;
   promtool) type -P promtool || promtool ;;
   golangci-lint) golangci_lint ;;
-  *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | promtool | golangci-lint" ;;
+  apidiff) apidiff ;;
+  *) fail "usage: tool.sh redis-server | redis-8 | valkey | docker-compose | helm | actionlint | promtool | golangci-lint | apidiff" ;;
 esac

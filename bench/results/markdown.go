@@ -13,9 +13,13 @@ import (
 // shownCommands keeps a phase's line short. The JSON has them all.
 const shownCommands = 8
 
-// Markdown is the table of targets, then every scenario.
+// Markdown is the main figures, then every scenario.
 func (r Results) Markdown() string {
-	text := "# Benchmark results\n\nWritten by `make bench`. Figures are medians of the runs.\n\n" + r.TargetTable()
+	var rows [][]string
+	for _, t := range targets {
+		rows = append(rows, t.row(r)[:2])
+	}
+	text := "# Benchmark results\n\nWritten by `make bench`. Figures are medians of the runs.\n\n" + table([]string{"Figure", "Measured"}, rows)
 	for _, name := range slices.Sorted(maps.Keys(r)) {
 		text += "\n" + r[name].Markdown(name)
 	}

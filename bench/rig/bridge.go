@@ -20,21 +20,24 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/delaybridge/delaybridge/internal/bench"
+	"github.com/delaybridge/delaybridge/internal/loadgen"
 	"github.com/delaybridge/delaybridge/internal/settings"
-	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
 const patience = 30 * time.Second
 
 // Bridge is the real binary, with topics, a group and a namespace of its own.
 type Bridge struct {
-	*bench.Deployment
+	*loadgen.Deployment
 	Redis *Redis
 
-	settings settings.Settings
-	process  *process
-	orders   io.Writer
+	settings        settings.Settings
+	process         *process
+	orders          io.Writer
+	binary, logPath string
+	env             []string
+	// peak is that of the processes before the last restart.
+	peak int64
 }
 
 // StartBridge runs the binary with default settings but for vars, and sends one message through it.
@@ -51,26 +54,19 @@ func (w *Workspace) StartBridge(ctx context.Context, binary string, k *Kafka, r 
 		"BRIDGE_KAFKA_BROKERS": k.Addr, "BRIDGE_REDIS_URL": r.URL, "BRIDGE_HTTP_ADDR": loopback(ports[0]),
 		"BRIDGE_REQUEST_TOPICS": name, "BRIDGE_DEAD_LETTER_TOPIC": name + "-dead", "BRIDGE_GROUP": name, "BRIDGE_NAMESPACE": name,
 	})
-	b := &Bridge{Redis: r}
+	b := &Bridge{Redis: r, binary: binary, logPath: filepath.Join(w.scratch, name+".log")}
 	if b.settings, err = settings.FromMap(all); err != nil {
 		return nil, err
 	}
 
-	cmd := exec.Command(binary, "run")
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "BRIDGE_") })
+	b.env = withoutSettings()
 	for variable, value := range all {
-		cmd.Env = append(cmd.Env, variable+"="+value)
+		b.env = append(b.env, variable+"="+value)
 	}
-	if b.orders, err = cmd.StdinPipe(); err != nil {
+	if err := b.start(ctx); err != nil {
 		return nil, err
 	}
-	if b.process, err = start(cmd, filepath.Join(w.scratch, name+".log")); err != nil {
-		return nil, err
-	}
-	if err := b.process.await(ctx, b.ready); err != nil {
-		return nil, err
-	}
-	if b.Deployment, err = bench.Open(ctx, b.settings, "", patience); err != nil {
+	if b.Deployment, err = loadgen.Open(ctx, b.settings, "", patience); err != nil {
 		b.process.stop(syscall.SIGKILL)
 		return nil, err
 	}
@@ -80,9 +76,54 @@ func (w *Workspace) StartBridge(ctx context.Context, binary string, k *Kafka, r 
 	return b, nil
 }
 
-func (b *Bridge) ready() bool {
+// withoutSettings is this process's environment, less what would configure a bridge.
+func withoutSettings() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "BRIDGE_") })
+}
+
+func (b *Bridge) start(ctx context.Context, vars ...string) (err error) {
+	cmd := exec.Command(b.binary, "run")
+	cmd.Env = slices.Concat(b.env, vars)
+	if b.orders, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	p, err := start(cmd, b.logPath)
+	if err != nil {
+		return err
+	}
+	b.process = p
+	return p.await(ctx, b.ready)
+}
+
+// Restart runs the binary anew, with further variables as NAME=value.
+func (b *Bridge) Restart(ctx context.Context, vars ...string) error {
+	b.Stop()
+	return b.start(ctx, vars...)
+}
+
+// Stop returns how long the process took to end.
+func (b *Bridge) Stop() time.Duration {
+	if peak, err := b.PeakMemory(); err == nil { // otherwise it has ended already
+		b.peak = peak
+	}
+	began := time.Now()
+	b.process.stop(syscall.SIGTERM)
+	return time.Since(began)
+}
+
+// Flush deletes the bridge's keys, and returns once their memory is free.
+func (b *Bridge) Flush(ctx context.Context) error {
+	if len(b.Redis.processes) == 0 {
+		return b.Redis.Forget(ctx, b.settings.Namespace+":*") // the server is not ours to flush
+	}
+	return b.Redis.Nodes[0].WithTimeout(time.Minute).FlushAll(ctx).Err()
+}
+
+func (b *Bridge) ready() bool { return isReady(b.settings.HTTPAddr) }
+
+func isReady(httpAddr string) bool {
 	client := http.Client{Timeout: time.Second}
-	res, err := client.Get("http://" + b.settings.HTTPAddr + "/readyz")
+	res, err := client.Get("http://" + httpAddr + "/readyz")
 	if err != nil {
 		return false
 	}
@@ -101,7 +142,7 @@ func (b *Bridge) PeakMemory() (int64, error) {
 	}
 	var kibibytes int64
 	_, err = fmt.Sscan(field, &kibibytes)
-	return kibibytes << 10, err
+	return max(b.peak, kibibytes<<10), err
 }
 
 // Profile ends the profile in progress and, unless stem is empty, starts one whose files are named
@@ -122,8 +163,8 @@ func (b *Bridge) Tombstones(ctx context.Context) (count int64, err error) {
 
 // Finished reports whether Redis holds nothing that is due.
 func (b *Bridge) Finished(ctx context.Context) (bool, error) {
-	statuses, err := b.Store.Status(ctx)
-	return !slices.ContainsFunc(statuses, func(s shard.Status) bool { return s.Overdue > 0 }), err
+	due, err := b.Store.Due(ctx)
+	return due.Waited == 0, err
 }
 
 // Complaints returns the warnings and errors that the bridge has logged.
@@ -145,8 +186,20 @@ func (b *Bridge) Close(ctx context.Context) (err error) {
 	return errors.Join(err,
 		b.deleteGroup(ctx),
 		b.DeleteTopics(ctx, b.settings.RequestTopics[0], b.settings.DeadLetterTopic),
+		b.deleteIfMade(ctx, settings.StateSuffix),
+		b.deleteIfMade(ctx, settings.EventsSuffix),
+		b.deleteIfMade(ctx, settings.StateSuffix+settings.JournalSuffix),
 		b.Deployment.Close(ctx),
 		b.Redis.Forget(ctx, b.settings.Namespace+":*"))
+}
+
+// deleteIfMade allows for a bridge that has not made the topic.
+func (b *Bridge) deleteIfMade(ctx context.Context, suffix string) error {
+	err := b.DeleteTopics(ctx, b.settings.RequestTopics[0]+suffix)
+	if errors.Is(err, kafka.UnknownTopicOrPartition) {
+		return nil
+	}
+	return err
 }
 
 func (b *Bridge) deleteGroup(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -32,8 +33,8 @@ type Kafka struct {
 	process *process
 }
 
-// StartKafka starts a real broker and waits until it serves.
-func (w *Workspace) StartKafka(ctx context.Context) (*Kafka, error) {
+// StartKafka starts a real broker, with further properties as name=value, and waits until it serves.
+func (w *Workspace) StartKafka(ctx context.Context, more ...string) (*Kafka, error) {
 	if _, err := w.Output(ctx, "scripts/kafka/fetch.sh"); err != nil {
 		return nil, err
 	}
@@ -46,6 +47,7 @@ func (w *Workspace) StartKafka(ctx context.Context) (*Kafka, error) {
 		return nil, err
 	}
 	properties := fmt.Appendf(nil, kafkaProperties, loopback(ports[0]), loopback(ports[1]))
+	properties = fmt.Appendln(properties, strings.Join(more, "\n"))
 	if err := os.WriteFile(filepath.Join(dir, "node.properties"), properties, 0o600); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type process struct {
 }
 
 func start(cmd *exec.Cmd, logPath string) (*process, error) {
-	log, err := os.Create(logPath)
+	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -1,20 +1,21 @@
 #!lua flags=no-writes
--- Counts pending entries by time and by route, without looking at any.
+-- Describes some lanes, without looking at any entry.
 --
+-- KEYS: the lanes.
 -- ARGV: times.
--- Returns: {pending, the lowest score or '', how many are before each time,
---   (name, count) for each route, 1 if there were too many routes for one call}.
-state('format')
-local before, routes = {}, {}
-for i = 1, #ARGV do
-  before[i] = call('ZCOUNT', PENDING, '-inf', '(' .. ARGV[i])
-end
-
--- Producers choose the targets, so there may be any number of routes.
-local cursor, fields = unpack(call('HSCAN', ROUTES, '0', 'COUNT', '1000'))
-for i = 1, #fields, 2 do
-  if sub(fields[i], 1, 1) == 'c' then
-    routes[#routes + 1] = {call('HGET', ROUTES, 'n' .. sub(fields[i], 2)) or '', tonumber(fields[i + 1])}
+-- Returns: {(entries, how many are before each time, the first fire time, that entry's arrival, the
+--   lane's trouble, the time until which a policy holds it) for each lane}.
+anyState('format')
+local lanes, anyHeld = {}, call('EXISTS', TROUBLES, HOLDS) > 0
+for i = FIXED_KEYS + 1, #KEYS do
+  local lane, before = anyHeld and string.match(KEYS[i], '}:due:(.*)'), {}
+  local head, member = first(KEYS[i])
+  for t = 1, #ARGV do
+    before[t] = head and head < tonumber(ARGV[t]) and call('ZCOUNT', KEYS[i], '-inf', '(' .. ARGV[t]) or 0
   end
+  lanes[#lanes + 1] = {
+    call('ZCARD', KEYS[i]), before, head or 0, head and #member >= 6 and uint48(member, 1) or 0,
+    lane and call('HGET', TROUBLES, lane) or '', lane and tonumber(call('HGET', HOLDS, lane) or '0') or 0,
+  }
 end
-return {call('ZCARD', PENDING), call('ZRANGE', PENDING, '0', '0', 'WITHSCORES')[2] or '', before, routes, cursor ~= '0' and 1 or 0}
+return lanes

@@ -22,5 +22,8 @@ local function moves(at, count, width)
       fields[#fields + 1] = new
     end
   end
+  if #fields > 0 then
+    noteChange()
+  end
   return fields
 end

@@ -3,11 +3,11 @@
 --
 -- Returns: the names of those that this user may not run.
 local commands = {
-  {'TIME'}, {'EXISTS', PENDING}, {'DEL', ROUTES},
-  {'HGET', STATE, ''}, {'HMGET', STATE, ''}, {'HGETALL', STATE}, {'HLEN', ROUTES}, {'HVALS', ROUTES}, {'HSCAN', ROUTES, '0'},
+  {'TIME'}, {'EXISTS', HEADS}, {'DEL', ROUTES},
+  {'HGET', STATE, ''}, {'HMGET', STATE, ''}, {'HGETALL', STATE}, {'HLEN', ROUTES}, {'HSCAN', ROUTES, '0'},
   {'HSET', STATE, '', ''}, {'HDEL', STATE, ''}, {'HINCRBY', STATE, '', '0'},
-  {'ZCARD', PENDING}, {'ZCOUNT', PENDING, '0', '0'}, {'ZRANGE', PENDING, '0', '0'}, {'ZSCORE', PENDING, ''},
-  {'ZADD', PENDING, '0', ''}, {'ZREM', PENDING, ''}, {'ZREMRANGEBYRANK', TOMBSTONES, '0', '0'},
+  {'ZCARD', HEADS}, {'ZCOUNT', HEADS, '0', '0'}, {'ZRANGE', HEADS, '0', '0'}, {'ZSCORE', HEADS, ''},
+  {'ZADD', HEADS, '0', ''}, {'ZREM', HEADS, ''}, {'ZREMRANGEBYRANK', TOMBSTONES, '0', '0'},
 }
 local forbidden = {}
 for _, command in ipairs(commands) do

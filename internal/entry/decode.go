@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/parse/resume"
 )
 
 const (
@@ -25,7 +26,8 @@ var (
 	// ErrNewerFormat means that a later release wrote the data.
 	ErrNewerFormat = errors.New("it was written by a newer release of delaybridge; run that release or a later one")
 
-	errDamaged = errors.New("the stored entry is damaged")
+	// ErrDamaged means that an entry cannot be decoded.
+	ErrDamaged = errors.New("the stored entry is damaged")
 
 	unpacker = sync.OnceValue(func() *zstd.Decoder {
 		// The options are constant and valid, so there is no error.
@@ -75,6 +77,14 @@ func (m Member) Arrival() int64 { return m.uint48(0) }
 // Offset returns the request's offset.
 func (m Member) Offset() int64 { return m.uint48(offsetAt - arrivalAt) }
 
+// Size returns about how many bytes the entry takes, inflated.
+func (m Member) Size() int {
+	if len(m) < StampBytes {
+		return 0
+	}
+	return int(math.Exp2(float64(min(m[StampBytes-1], 100)) / 4))
+}
+
 // Indexes reports whether data is the schedule that the member stands for.
 func (m Member) Indexes(data string) bool {
 	return len(m) >= StampBytes && RouteRef(data) != "" && data[arrivalAt:sourceAt] == string(m[:StampBytes])
@@ -93,7 +103,7 @@ func (s *Stored) Decode(id, data, routeName string) error {
 	return s.decode(id, data, routeName, true)
 }
 
-// DecodeOutline is Decode without the key, headers and value, so data may be cut short after the loop.
+// DecodeOutline is Decode without the key, headers and value, so data may be cut short after the loop and the origin.
 func (s *Stored) DecodeOutline(id, data, routeName string) error {
 	return s.decode(id, data, routeName, false)
 }
@@ -103,8 +113,8 @@ func (s *Stored) decode(id, data, routeName string, withPayload bool) error {
 	if len(raw) > 0 && raw[0] > Format {
 		return fmt.Errorf("the entry has format %d: %w", raw[0], ErrNewerFormat)
 	}
-	if len(raw) < routeAt+uint48Bytes || raw[0] != Format || raw[kindAt] > cancelKind {
-		return errDamaged
+	if len(raw) < routeAt+uint48Bytes || raw[0] == 0 || raw[kindAt] > cancelKind {
+		return ErrDamaged
 	}
 	*s = Stored{Entry: Entry{
 		ID: id, Arrival: uint48(raw[arrivalAt:]), Offset: uint48(raw[offsetAt:]), Partition: delay.AnyPartition,
@@ -113,12 +123,13 @@ func (s *Stored) decode(id, data, routeName string, withPayload bool) error {
 	kind := raw[kindAt]
 	if kind >= finishedKind {
 		s.Kind, s.Timestamp = Finished+Kind(kind-finishedKind), uint48(raw[routeAt:])
+		s.Ended = readDefinition(raw[routeAt+uint48Bytes:])
 		return nil
 	}
 
 	var named bool
 	if s.Target, s.RequestTopic, named = SplitRoute(routeName); !named {
-		return fmt.Errorf("%w: the name of its target is gone", errDamaged)
+		return fmt.Errorf("%w: the name of its target is gone", ErrDamaged)
 	}
 	in := kbin.Reader{Src: raw[routeAt:]}
 	in.Span(refBytes)
@@ -127,20 +138,23 @@ func (s *Stored) decode(id, data, routeName string, withPayload bool) error {
 		s.Timestamp = int64(in.Uint16())<<32 | int64(in.Uint32())
 	}
 	s.headBytes = len(raw) - len(in.Src)
-	s.readProgress(&in)
-	s.prefix = data[:len(raw)-len(in.Src)]
+	labelled := s.readProgress(&in)
+	if s.prefix = data[:len(raw)-len(in.Src)]; labelled {
+		s.Labels = in.UnsafeString()
+	}
 	return s.readMessage(&in, withPayload)
 }
 
-func (e *Entry) readProgress(in *kbin.Reader) {
+func (e *Entry) readProgress(in *kbin.Reader) (labelled bool) {
 	flags := in.Int8()
 	e.Due, e.Run = e.Arrival+in.Varlong(), 1
 	if flags&hasRun != 0 {
 		e.Run = in.Varlong()
 	}
-	if flags&hasFailure != 0 {
-		e.FailingSince, e.MissingSince, e.LastError = in.Varlong(), in.Varlong(), in.UnsafeVarintString()
+	if flags&hadFailure != 0 {
+		_, _, _ = in.Varlong(), in.Varlong(), in.UnsafeVarintString()
 	}
+	return flags&hasLabels != 0
 }
 
 func (e *Entry) readMessage(in *kbin.Reader, withPayload bool) error {
@@ -152,8 +166,14 @@ func (e *Entry) readMessage(in *kbin.Reader, withPayload bool) error {
 	if flags&hasJitter != 0 {
 		e.Jitter = in.Varlong()
 	}
+	if flags&hasExpiry != 0 {
+		e.ExpireAfter = in.Varlong()
+	}
 	if flags&hasLoop != 0 {
 		e.Loop = readLoop(in)
+	}
+	if flags&hasOrigin != 0 {
+		e.Origin = &resume.Origin{Source: in.UnsafeVarintString(), Requested: in.Varlong()}
 	}
 	if !withPayload {
 		flags = nullKey | nullValue
@@ -167,22 +187,22 @@ func (e *Entry) readMessage(in *kbin.Reader, withPayload bool) error {
 	if flags&hasHeaders != 0 {
 		count := in.Varint()
 		if count < 0 || count > maxHeaders || int(count) > len(in.Src) {
-			return errDamaged
+			return ErrDamaged
 		}
 		e.Headers = make([]kafka.Header, count)
 		for i := range e.Headers {
-			e.Headers[i] = kafka.Header{Key: in.UnsafeVarintString(), Value: in.VarintBytes()}
+			e.Headers[i] = kafka.Header{Key: readHeaderName(in), Value: in.VarintBytes()}
 		}
 	}
 	if !in.Ok() || !e.plausible() {
-		return errDamaged
+		return ErrDamaged
 	}
 
 	switch {
 	case flags&packedValue != 0:
 		var err error
 		if e.Value, err = unpacker().DecodeAll(in.Src, []byte{}); err != nil {
-			return fmt.Errorf("%w: %w", errDamaged, err)
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	case flags&nullValue == 0:
 		e.Value = in.Src
@@ -193,22 +213,33 @@ func (e *Entry) readMessage(in *kbin.Reader, withPayload bool) error {
 // plausible keeps damaged numbers away from the loop arithmetic.
 func (e *Entry) plausible() bool {
 	inRange := func(ms int64) bool { return ms >= 0 && ms <= MaxTimestamp }
-	if l := e.Loop; l != nil && (l.Cron == "" && l.Every < time.Millisecond || l.MaxInterval < 0 || l.Times < 0 || !(l.Factor == 0 || l.Factor >= 1)) {
+	if l := e.Loop; l != nil && l.Months != 0 && (l.Months < 0 || l.Day < 1 || l.Day > 31 || l.TimeOfDay < 0 || l.TimeOfDay >= 24*time.Hour) {
 		return false
 	}
-	return inRange(e.Due) && inRange(e.Jitter) && e.Run >= 1 && e.Partition >= delay.AnyPartition
+	if l := e.Loop; l != nil && (l.Cron == "" && l.Months == 0 && l.Every < time.Millisecond || l.MaxInterval < 0 || l.Times < 0 || !(l.Factor == 0 || l.Factor >= 1)) {
+		return false
+	}
+	return inRange(e.Due) && inRange(e.Jitter) && inRange(e.ExpireAfter) && e.Run >= 1 && e.Partition >= delay.AnyPartition
 }
 
 func readLoop(in *kbin.Reader) *delay.Loop {
 	flags := in.Int8()
 	l := &delay.Loop{Power: flags&powerLoop != 0, StartsAfterWait: flags&startsAfterWait != 0, AllMissed: flags&allMissed != 0}
-	l.Every, l.MaxInterval = time.Duration(in.Varlong()), time.Duration(in.Varlong())
-	l.Factor, l.Times = math.Float64frombits(uint64(in.Int64())), in.Varlong()
+	l.Every = time.Duration(in.Varlong())
+	if flags&noBackoff == 0 {
+		l.MaxInterval, l.Factor = time.Duration(in.Varlong()), math.Float64frombits(uint64(in.Int64()))
+	}
+	l.Times = in.Varlong()
 	if flags&hasEnd != 0 {
 		l.End = time.UnixMilli(in.Varlong())
 	}
-	// These two are copied: the cache of parsed crons would pin the whole entry.
-	l.Cron, l.Zone = in.VarintString(), in.VarintString()
+	if flags&noCron == 0 {
+		// These two are copied: the cache of parsed crons would pin the whole entry.
+		l.Cron, l.Zone = in.VarintString(), in.VarintString()
+	}
+	if flags&hasMonths != 0 {
+		l.Months, l.Day, l.TimeOfDay = int(in.Int8()), int(in.Int8()), time.Duration(in.Varlong())*time.Millisecond
+	}
 	return l
 }
 

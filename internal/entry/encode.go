@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the version of the stored data, and the first byte of every entry.
-const Format = 1
+const Format = 2
 
 // Positions in an entry's head. The Lua scripts read the same ones.
 const (
@@ -27,6 +27,8 @@ const (
 
 	// StampBytes is the length of the version that begins a sorted-set member.
 	StampBytes = sourceAt - arrivalAt
+	// HeadBytes is enough of an entry to tell which of two for one id wins.
+	HeadBytes = routeAt + refBytes + uint48Bytes
 	// MaxTimestamp is the largest time that the head can hold.
 	MaxTimestamp = 1<<48 - 1
 )
@@ -40,8 +42,9 @@ const (
 )
 
 const (
-	hasRun = 1 << iota
-	hasFailure
+	hasRun     = 1 << iota
+	hadFailure // in format 1, where a failure was the entry's and not its lane's
+	hasLabels  // they follow the progress, where the scripts can find them
 )
 
 // The common flags come first, so that they fit one byte.
@@ -55,6 +58,8 @@ const (
 	hasLoop
 	hasJitter
 	isETF1
+	hasOrigin
+	hasExpiry
 )
 
 const (
@@ -62,6 +67,9 @@ const (
 	startsAfterWait
 	allMissed
 	hasEnd
+	noBackoff
+	noCron
+	hasMonths
 )
 
 // packFrom is the value size from which compressing is worth its time.
@@ -83,7 +91,10 @@ func (e *Entry) Append(dst []byte, route Route) []byte {
 
 	switch e.Kind {
 	case Finished:
-		return appendUint48(append(dst, finishedKind), e.Timestamp)
+		if dst = appendUint48(append(dst, finishedKind), e.Timestamp); e.Ended != nil {
+			dst = e.Ended.Append(dst)
+		}
+		return dst
 	case Cancel:
 		return appendUint48(append(dst, cancelKind), e.Timestamp)
 	case Schedule:
@@ -93,13 +104,16 @@ func (e *Entry) Append(dst []byte, route Route) []byte {
 	if ownTimestamp {
 		dst = appendUint48(dst, e.Timestamp)
 	}
-	return e.appendMessage(e.appendProgress(dst))
+	if dst = e.appendProgress(dst); e.Labels != "" {
+		dst = kbin.AppendString(dst, e.Labels)
+	}
+	return e.appendMessage(dst)
 }
 
 // sizeClass lets a read bound its bytes from the members alone. The entry,
 // inflated, takes about 2 to the power of a quarter of it.
 func (e *Entry) sizeClass() byte {
-	size := uint(64 + len(e.Key) + len(e.Value))
+	size := uint(64 + len(e.Labels) + len(e.Key) + len(e.Value))
 	for _, h := range e.Headers {
 		size += uint(48 + len(h.Key) + len(h.Value))
 	}
@@ -109,14 +123,10 @@ func (e *Entry) sizeClass() byte {
 }
 
 func (e *Entry) appendProgress(dst []byte) []byte {
-	dst = append(dst, byte(flag(e.Run != 1, hasRun)|flag(e.FailingSince != 0, hasFailure)))
+	dst = append(dst, byte(flag(e.Run != 1, hasRun)|flag(e.Labels != "", hasLabels)))
 	dst = binary.AppendVarint(dst, e.Due-e.Arrival)
 	if e.Run != 1 {
 		dst = binary.AppendVarint(dst, e.Run)
-	}
-	if e.FailingSince != 0 {
-		dst = binary.AppendVarint(binary.AppendVarint(dst, e.FailingSince), e.MissingSince)
-		dst = kbin.AppendVarintString(dst, e.LastError)
 	}
 	return dst
 }
@@ -135,7 +145,7 @@ func (e *Entry) appendMessage(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, flag(e.Key == nil, nullKey)|flag(sameKey, keyIsID)|
 		flag(value == nil, nullValue)|flag(packed, packedValue)|flag(len(e.Headers) > 0, hasHeaders)|
 		flag(e.Partition != delay.AnyPartition, hasPartition)|flag(e.Loop != nil, hasLoop)|
-		flag(e.Jitter != 0, hasJitter)|flag(e.ETF1, isETF1))
+		flag(e.Jitter != 0, hasJitter)|flag(e.ETF1, isETF1)|flag(e.Origin != nil, hasOrigin)|flag(e.ExpireAfter != 0, hasExpiry))
 
 	if e.Partition != delay.AnyPartition {
 		dst = kbin.AppendVarint(dst, e.Partition)
@@ -143,8 +153,14 @@ func (e *Entry) appendMessage(dst []byte) []byte {
 	if e.Jitter != 0 {
 		dst = binary.AppendVarint(dst, e.Jitter)
 	}
+	if e.ExpireAfter != 0 {
+		dst = binary.AppendVarint(dst, e.ExpireAfter)
+	}
 	if e.Loop != nil {
 		dst = appendLoop(dst, e.Loop)
+	}
+	if e.Origin != nil {
+		dst = binary.AppendVarint(kbin.AppendVarintString(dst, e.Origin.Source), e.Origin.Requested)
 	}
 	if e.Key != nil && !sameKey {
 		dst = kbin.AppendVarintBytes(dst, e.Key)
@@ -152,7 +168,7 @@ func (e *Entry) appendMessage(dst []byte) []byte {
 	if len(e.Headers) > 0 {
 		dst = kbin.AppendVarint(dst, int32(len(e.Headers)))
 		for _, h := range e.Headers {
-			dst = kbin.AppendVarintBytes(kbin.AppendVarintString(dst, h.Key), h.Value)
+			dst = kbin.AppendVarintBytes(appendHeaderName(dst, h.Key), h.Value)
 		}
 	}
 	return append(dst, value...)
@@ -162,15 +178,24 @@ func (e *Entry) appendMessage(dst []byte) []byte {
 var scratches = sync.Pool{New: func() any { return new(make([]byte, 0, 64<<10)) }}
 
 func appendLoop(dst []byte, l *delay.Loop) []byte {
-	dst = append(dst, byte(flag(l.Power, powerLoop)|flag(l.StartsAfterWait, startsAfterWait)|
-		flag(l.AllMissed, allMissed)|flag(!l.End.IsZero(), hasEnd)))
-	dst = binary.AppendVarint(binary.AppendVarint(dst, int64(l.Every)), int64(l.MaxInterval))
-	dst = binary.BigEndian.AppendUint64(dst, math.Float64bits(l.Factor))
+	dst = append(dst, byte(flag(l.Power, powerLoop)|flag(l.StartsAfterWait, startsAfterWait)|flag(l.AllMissed, allMissed)|
+		flag(!l.End.IsZero(), hasEnd)|flag(l.Factor == 0 && l.MaxInterval == 0, noBackoff)|flag(l.Cron == "" && l.Zone == "", noCron)|
+		flag(l.Months != 0, hasMonths)))
+	dst = binary.AppendVarint(dst, int64(l.Every))
+	if l.Factor != 0 || l.MaxInterval != 0 {
+		dst = binary.BigEndian.AppendUint64(binary.AppendVarint(dst, int64(l.MaxInterval)), math.Float64bits(l.Factor))
+	}
 	dst = binary.AppendVarint(dst, l.Times)
 	if !l.End.IsZero() {
 		dst = binary.AppendVarint(dst, l.End.UnixMilli())
 	}
-	return kbin.AppendVarintString(kbin.AppendVarintString(dst, l.Cron), l.Zone)
+	if l.Cron != "" || l.Zone != "" {
+		dst = kbin.AppendVarintString(kbin.AppendVarintString(dst, l.Cron), l.Zone)
+	}
+	if l.Months != 0 {
+		dst = binary.AppendVarint(append(dst, byte(l.Months), byte(l.Day)), l.TimeOfDay.Milliseconds())
+	}
+	return dst
 }
 
 func flag(set bool, value uint64) uint64 {

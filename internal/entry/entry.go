@@ -1,5 +1,3 @@
-// Package entry defines what the bridge stores for a request, and its bytes.
-// The layout is a released format: see docs/storage.md before changing it.
 package entry
 
 import (
@@ -11,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/parse/resume"
 )
 
 // Kind tells a schedule from the two kinds of tombstone.
@@ -41,8 +40,15 @@ type Entry struct {
 	Target       string // empty for a refused request, which goes to the dead-letter topic
 	Partition    int32  // or delay.AnyPartition
 	Jitter       int64
+	ExpireAfter  int64 // or 0
 	Loop         *delay.Loop
 	ETF1         bool // read in etf1's dialect
+	// Origin is nil unless the schedule was imported.
+	Origin *resume.Origin
+	// Labels are separated by commas.
+	Labels string
+	// Ended is nil except in some tombstones of finished schedules.
+	Ended *Definition
 
 	Progress
 
@@ -54,18 +60,24 @@ type Entry struct {
 type Progress struct {
 	Due int64
 	Run int64
-	// FailingSince is when this occurrence first failed to publish, or 0.
-	FailingSince int64
-	// MissingSince is when the target began to be missing or forbidden, or 0.
-	MissingSince int64
-	LastError    string
 }
 
 // AppendSource appends the value of the delayed-source header.
 func (e *Entry) AppendSource(dst []byte) []byte {
+	if e.Origin != nil {
+		return append(dst, e.Origin.Source...)
+	}
 	dst = append(append(dst, e.RequestTopic...), '/')
 	dst = append(strconv.AppendUint(dst, uint64(e.Source.Partition), 10), '/')
 	return strconv.AppendInt(dst, e.Offset, 10)
+}
+
+// FirstRequest returns the request that first made the schedule, in whichever deployment.
+func (e *Entry) FirstRequest() resume.Origin {
+	if e.Origin != nil {
+		return *e.Origin
+	}
+	return resume.Origin{Source: string(e.AppendSource(nil)), Requested: e.Timestamp}
 }
 
 // FireAt is the due time plus its jitter, which a replay derives again.
@@ -99,6 +111,28 @@ func (e *Entry) Advance(now int64) bool {
 	}
 }
 
+// ExpiresAt is the last moment at which the occurrence may go, or 0 if there is none.
+func (e *Entry) ExpiresAt() int64 {
+	if e.ExpireAfter == 0 {
+		return 0
+	}
+	requested := e.Timestamp
+	if e.Origin != nil {
+		requested = e.Origin.Requested
+	}
+	return max(e.FireAt(), requested) + e.ExpireAfter
+}
+
+// SkipExpired moves on from an occurrence that has expired to the first that has not, and reports false if there is none.
+func (e *Entry) SkipExpired(now int64) bool {
+	for e.Loop != nil && e.moveTo(e.Loop.FirstAfter(e.occurrence(), time.UnixMilli(now-e.ExpireAfter-e.Jitter-1))) {
+		if e.ExpiresAt() >= now {
+			return true
+		}
+	}
+	return false
+}
+
 func (e *Entry) occurrence() delay.Occurrence {
 	return delay.Occurrence{Due: time.UnixMilli(e.Due), Run: e.Run}
 }
@@ -108,27 +142,4 @@ func (e *Entry) moveTo(o delay.Occurrence, exists bool) bool {
 		e.Progress = Progress{Due: o.Due.UnixMilli(), Run: o.Run}
 	}
 	return exists
-}
-
-// Done is the mark of finished work that a request partition keeps in Kafka:
-// every occurrence that fired by Through, of every request below Offset, has
-// been delivered or superseded.
-type Done struct {
-	Offset  int64
-	Through int64
-}
-
-// Covers reports whether the entry's current occurrence is finished work.
-func (d Done) Covers(e *Entry) bool {
-	return e.Offset < d.Offset && e.Due <= d.Through && e.FireAt() <= d.Through
-}
-
-// Skip moves the entry past what is covered, and reports false if nothing is left.
-func (d Done) Skip(e *Entry) bool {
-	for d.Covers(e) {
-		if e.Loop == nil || !e.moveTo(e.Loop.FirstAfter(e.occurrence(), time.UnixMilli(d.Through-e.Jitter))) {
-			return false
-		}
-	}
-	return true
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/delaybridge/delaybridge/delay"
 	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/parse/resume"
 )
 
 const noon = 1705320000000
@@ -47,14 +48,18 @@ func randomEntry(rng *rand.Rand) entry.Entry {
 		e.Headers = append(e.Headers, kafka.Header{Key: string(payload()), Value: payload()})
 	}
 	if rng.IntN(2) == 0 {
-		e.FailingSince, e.MissingSince, e.LastError = noon, noon+1, "no leader"
+		e.Headers = append(e.Headers, kafka.Header{Key: "traceparent", Value: []byte("00-01")})
+	}
+	if rng.IntN(2) == 0 {
+		e.Origin = &resume.Origin{Source: "old-requests/3/1207", Requested: noon - 1000}
 	}
 	e.Loop = []*delay.Loop{
 		nil,
 		{Every: time.Second, Factor: 1.5, MaxInterval: time.Hour, StartsAfterWait: true, Times: 9, AllMissed: true},
 		{Every: time.Minute, Power: true, End: time.UnixMilli(noon + 1<<39)},
 		{Cron: "0 9 * * *", Zone: "Europe/Paris"},
-	}[rng.IntN(4)]
+		{Months: 120, Day: 31, TimeOfDay: 9*time.Hour + time.Millisecond, Zone: "Asia/Tokyo"},
+	}[rng.IntN(5)]
 	return e
 }
 

@@ -32,6 +32,15 @@ type Source struct {
 
 func (s Source) String() string { return string(s.appendText(nil)) }
 
+// MarshalText lets a Source be a key in JSON.
+func (s Source) MarshalText() ([]byte, error) { return s.appendText(nil), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (s *Source) UnmarshalText(text []byte) (err error) {
+	*s, err = ParseSource(string(text))
+	return err
+}
+
 // ParseSource is the inverse of String.
 func ParseSource(text string) (Source, error) {
 	tagText, partitionText, _ := strings.Cut(text, ".")

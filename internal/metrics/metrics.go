@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/delaybridge/delaybridge/internal/traffic"
 )
 
 const (
@@ -21,9 +23,9 @@ const (
 // Metrics belongs to one instance of the bridge.
 type Metrics struct {
 	Registry *prometheus.Registry
+	*traffic.Meter
 
 	Requests    *prometheus.CounterVec
-	Offsets     *prometheus.CounterVec
 	MessageSize prometheus.Histogram
 	ConsumerLag *prometheus.GaugeVec
 	QueueDepth  prometheus.Gauge
@@ -32,8 +34,8 @@ type Metrics struct {
 	FetchErrors prometheus.Counter
 
 	DeadLetters *prometheus.CounterVec
-	Lateness    prometheus.Histogram
 	Strays      prometheus.Counter
+	Events      *prometheus.CounterVec
 
 	DeliveryHeld  prometheus.Gauge
 	GuardBypassed *prometheus.GaugeVec
@@ -41,8 +43,15 @@ type Metrics struct {
 	Rollbacks     prometheus.Counter
 	OffsetsLost   *prometheus.CounterVec
 	LostBelow     *prometheus.GaugeVec
+	Snapshots     prometheus.Counter
+	Retention     *prometheus.GaugeVec
+
+	RedisEvicts     prometheus.Gauge
+	EvictedKeys     prometheus.Counter
+	OpenTransaction *prometheus.GaugeVec
 
 	Generations prometheus.Counter
+	Takeovers   prometheus.Counter
 	Partitions  prometheus.Gauge
 	Shards      prometheus.Gauge
 
@@ -76,9 +85,9 @@ func New(version string) *Metrics {
 	gauges("build_info", "Always 1, labelled with the version.", "version").WithLabelValues(version).Set(1)
 	m := &Metrics{
 		Registry: registry,
+		Meter:    new(traffic.Meter),
 
 		Requests:    counters("requests_total", "Requests stored, by action, type and result.", "action", "type", "result"),
-		Offsets:     counters("offsets_total", "Offsets settled: succeeded (applied) or failed (stored as a dead letter).", "result"),
 		MessageSize: histogram("message_size_bytes", "Key, value and headers of each request read.", prometheus.ExponentialBuckets(64, 4, 10)),
 		ConsumerLag: gauges("consumer_lag", "Offsets of a request partition that are readable but not stored.", "topic", "partition"),
 		QueueDepth:  gauge("queue_depth", "Requests waiting between Kafka and Redis."),
@@ -87,9 +96,8 @@ func New(version string) *Metrics {
 		FetchErrors: counter("fetch_errors_total", "Fetch requests that failed and were put back."),
 
 		DeadLetters: counters("dead_letters_total", "Dead letters published, by code.", "code"),
-		Lateness: histogram("delivery_lateness_seconds", "From an occurrence's fire time, or its request if later, to Kafka's acknowledgement.",
-			[]float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300, 3600}),
-		Strays: counter("stray_members_total", "Sorted-set members removed because their entry was gone."),
+		Strays:      counter("stray_members_total", "Sorted-set members removed because their entry was gone."),
+		Events:      counters("events_total", "Events written to the events topic, or dropped.", "result"),
 
 		DeliveryHeld:  gauge("delivery_held", "1 while delivery waits for intake to catch up."),
 		GuardBypassed: gauges("cancel_guard_bypassed", "1 while delivery goes on without waiting for intake, by reason.", "reason"),
@@ -97,17 +105,26 @@ func New(version string) *Metrics {
 		Rollbacks:     counter("redis_rollbacks_total", "Times that Redis was found to have lost data."),
 		OffsetsLost:   counters("offsets_lost_total", "Offsets that were needed and that Kafka no longer has.", "topic", "partition"),
 		LostBelow:     gauges("offsets_lost_below", "The offset after the latest lost range.", "topic", "partition"),
+		Snapshots:     counter("snapshots_total", "Snapshots of one shard that this instance has written."),
+		Retention:     gauges("request_retention_seconds", "How long a request topic keeps its records. Absent if it keeps them for ever.", "topic"),
+
+		RedisEvicts:     gauge("redis_evicts", "1 while a Redis primary has a memory limit and a policy that may evict the bridge's keys."),
+		EvictedKeys:     counter("redis_evicted_keys_total", "Keys that Redis has evicted and that may have been the bridge's."),
+		OpenTransaction: gauges("open_transaction_seconds", "How long a producer's transaction has hidden a request partition's later records, from 5 s on.", "topic", "partition"),
 
 		Generations: counter("generations_total", "Generations of the consumer group that this instance has joined."),
+		Takeovers:   counter("takeovers_total", "Silent instances that this instance has removed from the consumer group."),
 		Partitions:  gauge("partitions_owned", "Request partitions that this instance reads."),
 		Shards:      gauge("shards_owned", "Shards that this instance delivers."),
 
 		deliveries: counters("deliveries_total", "Occurrences by target and result.", "target", "result"),
 		targets:    make(map[string]*Deliveries),
 	}
+	registry.MustRegister(trafficCollector{m.Meter})
 	// A series that starts at 0 lets increase() see its first event.
+	m.Events.WithLabelValues("dropped")
 	m.GuardBypassed.WithLabelValues("stalled")
-	m.GuardBypassed.WithLabelValues("full")
+	m.GuardBypassed.WithLabelValues("full") // always 0, and a released name
 	return m
 }
 

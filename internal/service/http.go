@@ -11,15 +11,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
-	"github.com/delaybridge/delaybridge/internal/api"
+	"github.com/delaybridge/delaybridge/internal/admin/api"
 )
 
 func (svc *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, svc.ready()) })
-	mux.Handle("GET /metrics", promhttp.HandlerFor(svc.Metrics.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
-	mux.Handle("/", api.Handler(svc.Settings, svc.operator, svc.Log))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(svc.metrics.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.Handle("/", api.Handler(svc.settings, svc.admin, svc.identity.MayWrite, svc.log.Logger))
 	return mux
 }
 
@@ -35,14 +35,14 @@ func answerProbe(w http.ResponseWriter, problem error) {
 // serveHTTP returns a function that stops the server and waits for it.
 func (svc *service) serveHTTP(listener net.Listener) (stop func()) {
 	server := &http.Server{
-		Handler: svc.routes(), ErrorLog: zap.NewStdLog(svc.Log), MaxHeaderBytes: 64 << 10,
+		Handler: svc.routes(), ErrorLog: zap.NewStdLog(svc.log.Logger), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			svc.Log.Error("the HTTP server stopped", zap.Error(err))
+			svc.log.Error("the HTTP server stopped", zap.Error(err))
 		}
 	}()
 	return func() {

@@ -12,9 +12,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/delaybridge/delaybridge/consumer"
-	"github.com/delaybridge/delaybridge/internal/instance"
-	"github.com/delaybridge/delaybridge/internal/operator"
+	"github.com/delaybridge/delaybridge/delaystore"
+	"github.com/delaybridge/delaybridge/internal/admin"
+	"github.com/delaybridge/delaybridge/internal/events"
+	"github.com/delaybridge/delaybridge/internal/identity"
+	"github.com/delaybridge/delaybridge/internal/journal"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/logging"
+	"github.com/delaybridge/delaybridge/internal/metrics"
 	"github.com/delaybridge/delaybridge/internal/settings"
+	"github.com/delaybridge/delaybridge/internal/statetopic"
+	"github.com/delaybridge/delaybridge/internal/tracing"
 	"github.com/delaybridge/delaybridge/producer"
 )
 
@@ -30,16 +38,26 @@ type Options struct {
 
 // service is one running bridge.
 type service struct {
-	*instance.Instance
+	settings settings.Settings
+	dev      bool
+	kafka    *kafkaio.Client
+	store    *delaystore.Store
+	metrics  *metrics.Metrics
+	log      logging.Logger
+
+	identity *identity.Instance
+	state    *statetopic.Topic
+	events   *events.Topic
 	consumer *consumer.Consumer
 	poller   *producer.Poller
-	operator *operator.Operator
+	journal  *journal.Journal // nil unless delivery is exactly-once
+	admin    *admin.Admin
 	// waitingFor is why the consumer has not been started, until it has.
 	waitingFor atomic.Pointer[error]
 }
 
 // Run serves until ctx ends, and returns nil after a clean shutdown. It waits
-// for servers that are down, and fails only on what waiting cannot mend.
+// for servers that are down, and fails only on what waiting cannot fix.
 func Run(ctx context.Context, s settings.Settings, log *zap.Logger, opts Options) error {
 	listener := opts.Listener
 	if listener == nil {
@@ -48,19 +66,28 @@ func Run(ctx context.Context, s settings.Settings, log *zap.Logger, opts Options
 			return settings.Invalid("BRIDGE_HTTP_ADDR", fmt.Sprintf("%v; choose a free address of this machine", err))
 		}
 	}
-	svc := &service{Instance: instance.New(s, log, opts.Version, opts.Dev)}
-	defer svc.Close()
-	svc.poller = producer.NewPoller(svc.Instance)
-	svc.consumer = consumer.New(svc.Instance, svc.poller)
-	svc.operator = operator.New(s, svc.Store, svc.Kafka)
-	svc.waitingFor.Store(new(errors.New("starting")))
-	svc.Metrics.Watch(svc.Store.Status, svc.ready)
+	svc := &service{settings: s, dev: opts.Dev, kafka: s.NewKafka(), store: delaystore.New(s), metrics: metrics.New(opts.Version), log: logging.New(log)}
+	defer svc.kafka.Close()
+	defer svc.store.Close()
+	svc.identity = identity.New(s, svc.kafka, svc.store, svc.log)
+	svc.state = statetopic.New(s, svc.kafka, svc.store, svc.log)
+	svc.events = events.New(s, svc.kafka, svc.store, svc.state, svc.metrics, svc.log)
+	svc.poller = producer.NewPoller(s, opts.Dev, svc.kafka, svc.store, svc.state, svc.events, svc.metrics, svc.log)
+	if tracer := tracing.FromEnvironment(ctx, opts.Version, svc.log); tracer != nil {
+		defer tracer.Close()
+		svc.poller.UseTracer(tracer)
+	}
+	svc.consumer = consumer.New(s, svc.kafka, svc.store, svc.state, svc.identity, svc.poller, svc.events, svc.metrics, svc.log)
+	svc.admin = admin.New(s, svc.store, svc.kafka)
+	svc.waitingFor.Store(&errStarting)
+	svc.metrics.Watch(svc.store, svc.ready)
+	svc.measureThrottles()
 
 	// HTTP starts first and stops last, so that probes can say what is being
 	// waited for, and the last scrape sees the drain.
 	stopHTTP := svc.serveHTTP(listener)
 	defer stopHTTP()
-	log.Info("starting", zap.String("version", opts.Version), zap.Stringer("http", listener.Addr()))
+	log.Info("starting", zap.String("version", opts.Version), zap.String("instance", svc.identity.ID()), zap.Stringer("http", listener.Addr()))
 
 	err := svc.run(ctx)
 	if ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())) {
@@ -74,25 +101,69 @@ func (svc *service) run(ctx context.Context) error {
 	if err := svc.await(ctx, "Redis", svc.checkRedis); err != nil {
 		return err
 	}
+	if err := svc.await(ctx, "Kafka", svc.checkVersions); err != nil {
+		return err
+	}
+	if err := svc.identity.Enter(ctx); err != nil {
+		return err
+	}
+	return svc.whilePresent(ctx, svc.work)
+}
+
+func (svc *service) work(ctx context.Context) error {
 	if err := svc.await(ctx, "Kafka", svc.prepareTopics); err != nil {
 		return err
 	}
+	if err := svc.await(ctx, "Redis", svc.state.Recall); err != nil {
+		return err
+	}
+	if err := svc.await(ctx, "Redis", svc.events.Recall); err != nil {
+		return err
+	}
+	if err := svc.await(ctx, "Kafka", svc.events.Prepare); err != nil {
+		return err
+	}
+	if svc.settings.Delivery == settings.ExactlyOnce {
+		if err := svc.await(ctx, "Kafka", svc.prepareJournal); err != nil {
+			return err
+		}
+	}
+	svc.identity.RefreshTopics(ctx)
 	svc.waitingFor.Store(nil)
 
 	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return svc.consumer.Run(ctx) })
+	// The writers of the state topic and of events stop after the consumer, whose last marks and events they write.
+	consuming, consumed := context.WithCancel(context.WithoutCancel(ctx))
+	parts.Go(func() error { defer consumed(); return svc.consumer.Run(ctx) })
+	parts.Go(func() error { return svc.state.Run(consuming) })
+	parts.Go(func() error { return svc.events.Run(consuming) })
 	parts.Go(func() error { return svc.keepTopics(ctx) })
-	parts.Go(func() error { svc.operator.Watch(ctx, svc.Metrics); return nil })
+	if svc.journal != nil {
+		parts.Go(func() error { return svc.journal.Keep(ctx) })
+	}
+	parts.Go(func() error { return svc.watchEviction(ctx) })
+	parts.Go(func() error { return svc.watchTransactions(ctx) })
+	parts.Go(func() error { return svc.reportThrottles(ctx) })
+	parts.Go(func() error {
+		svc.admin.ReportActivity(ctx, admin.Process{ID: svc.identity.ID(), Totals: svc.metrics.Totals, Unguarded: svc.poller.Unguarded})
+		return nil
+	})
 	return parts.Wait()
 }
 
 // ready says why the bridge cannot consume or deliver, or returns nil.
 func (svc *service) ready() error {
+	if svc.identity.StandingBy() {
+		return nil // or a rolling update would never stop the instances that it waits for
+	}
+	if err := svc.identity.Waiting(); err != nil {
+		return err
+	}
 	if err := svc.waitingFor.Load(); err != nil {
 		return *err
 	}
 	if err := svc.consumer.Ready(); err != nil {
 		return err
 	}
-	return svc.poller.Ready()
+	return svc.excuseThrottle(svc.poller.Ready())
 }

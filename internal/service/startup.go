@@ -5,34 +5,41 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
 	"github.com/delaybridge/delaybridge/internal/backoff"
-	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/identity"
 	"github.com/delaybridge/delaybridge/internal/settings"
 )
+
+var errStarting = errors.New("starting")
 
 // await repeats check, saying why, until it passes or finds a fault that is not an outage.
 func (svc *service) await(ctx context.Context, server string, check func(context.Context) error) error {
 	var final error
 	err := backoff.Until(ctx, func() error {
 		err := check(ctx)
-		if settings.IsInvalid(err) || errors.Is(err, entry.ErrNewerFormat) {
+		if identity.IsFinal(err) {
 			final, err = err, nil
 		}
 		return err
 	}, func(err error) {
 		svc.waitingFor.Store(new(fmt.Errorf("waiting for %s: %w", server, err)))
-		svc.Complain("waiting for " + server)(err)
+		svc.log.Complain("waiting for " + server)(err)
 	})
 	if err != nil {
 		return err
 	}
+	svc.waitingFor.Store(&errStarting)
 	return final
 }
 
 func (svc *service) checkRedis(ctx context.Context) error {
-	servers, err := svc.Store.Servers(ctx)
+	servers, err := svc.store.Servers(ctx)
+	if redis.IsAuthError(err) {
+		return fmt.Errorf("%w; check the user and the password in BRIDGE_REDIS_URL, or in their own BRIDGE_REDIS_* variables", err)
+	}
 	if err != nil {
 		return err
 	}
@@ -42,21 +49,21 @@ func (svc *service) checkRedis(ctx context.Context) error {
 		}
 		if server.Evicts() {
 			return settings.Invalid("BRIDGE_REDIS_URL", fmt.Sprintf(
-				"%s has a memory limit and maxmemory-policy %s, which drops pending messages without a word; set maxmemory-policy noeviction",
+				"%s has a memory limit and maxmemory-policy %s, which evicts the bridge's keys, and each time stops delivery for a rebuild; set maxmemory-policy noeviction",
 				server.Addr, server.EvictionPolicy))
 		}
 	}
 	// This also checks the stored format and sets the clock.
-	if _, err := svc.Store.Status(ctx); err != nil {
+	if _, err := svc.store.Status(ctx); err != nil {
 		return err
 	}
 	for _, server := range servers {
 		switch {
-		case svc.Dev:
+		case svc.dev:
 		case server.AppendOnlyOff:
-			svc.Log.Warn("Redis persistence is off, so each restart of Redis needs a rebuild from Kafka; set appendonly yes", zap.String("redis", server.Addr))
+			svc.log.Warn("Redis persistence is off, so each restart of Redis needs a rebuild from Kafka; set appendonly yes", zap.String("redis", server.Addr))
 		case server.EvictionPolicy == "":
-			svc.Log.Warn("Redis does not show its eviction policy; make sure that maxmemory-policy is noeviction", zap.String("redis", server.Addr))
+			svc.log.Warn("Redis does not show its eviction policy; make sure that maxmemory-policy is noeviction or volatile-*", zap.String("redis", server.Addr))
 		}
 	}
 	return nil

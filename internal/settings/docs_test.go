@@ -2,6 +2,7 @@ package settings
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -11,14 +12,14 @@ func TestTheManualListsEveryVariableWithItsDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual := string(content)
+	names := strings.Join(regexp.MustCompile(`(?m)^\|[^|]+\|[^|]+\|`).FindAllString(string(content), -1), "\n")
 	for v := range newVariables().all() {
-		row := "| `" + v.name + "`"
+		row := "`" + v.name + "`"
 		if v.fallback != "" {
 			row += " | `" + v.fallback + "` |"
 		}
-		secretRow := "| `" + strings.TrimSuffix(v.name, "_FILE") + "` †"
-		if !strings.Contains(manual, row) && !strings.Contains(manual, secretRow) {
+		secretRow := "`" + strings.TrimSuffix(v.name, "_FILE") + "` †"
+		if !strings.Contains(names, row) && !strings.Contains(names, secretRow) {
 			t.Errorf("docs/settings.md lacks %s", row)
 		}
 	}

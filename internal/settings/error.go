@@ -2,7 +2,7 @@ package settings
 
 import "errors"
 
-// Error is a bad setting: something that only a change of configuration can mend.
+// Error is a bad setting: something that only a change of configuration can fix.
 type Error struct {
 	Variable string
 	Problem  string

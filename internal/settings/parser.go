@@ -1,28 +1,31 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/delaybridge/delaybridge/internal/spelling"
+	"github.com/delaybridge/delaybridge/internal/auth"
+	"github.com/delaybridge/delaybridge/internal/parse/timeparse"
 )
 
 // parser turns variables into values. It notes a problem and carries on, so that one run reports
 // them all; what it returns for a bad variable is never used.
 type parser struct {
 	problems []error
+	warnings []string
 }
 
 func (p *parser) refuse(v variable, format string, args ...any) {
 	p.problems = append(p.problems, Invalid(v.name, fmt.Sprintf(format, args...)))
+}
+
+func (p *parser) warn(format string, args ...any) {
+	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
 }
 
 // keyword returns the choice that v spells, in any letter case and with "_" for "-".
@@ -46,7 +49,7 @@ func (p *parser) boolean(v variable) bool {
 }
 
 func (p *parser) duration(v variable, least time.Duration) time.Duration {
-	d, err := spelling.Duration(v.text())
+	d, err := timeparse.Duration(v.text())
 	switch {
 	case err != nil:
 		p.refuse(v, "cannot read %q as a duration: %v", v.text(), err)
@@ -56,41 +59,52 @@ func (p *parser) duration(v variable, least time.Duration) time.Duration {
 	return d
 }
 
-// secret returns the value of direct, or the content of the file that file names. Spaces may be
-// part of a password, so only a file's final line break is dropped.
-func (p *parser) secret(direct, file variable) string {
+// secret returns the value of direct, or that of the file that file names as parse reads it.
+func (p *parser) secret(direct, file variable, parse func(content string) (string, error)) auth.Secret {
 	switch {
 	case direct.isSet() && file.isSet():
 		p.refuse(file, "%s is set too; give only one of them", direct.name)
-		return ""
-	case direct.isSet():
-		return direct.given
-	case !file.isSet():
-		return ""
+	case file.isSet():
+		secret, err := auth.FileSecret(file.name, file.text(), parse)
+		if err != nil {
+			p.refuse(file, "%v", err)
+		}
+		return secret
+	case strings.TrimSpace(direct.given) != "":
+		p.doubtSecret(direct)
+		return auth.FixedSecret(direct.name, direct.given)
 	}
-	content, ok := p.readFile(file)
-	// Taking an empty file for "no secret" would open the API when a mount goes wrong.
-	if ok && strings.TrimSpace(string(content)) == "" {
-		p.refuse(file, "the file is empty")
-	}
-	return strings.TrimRight(string(content), "\r\n")
+	return auth.Secret{}
 }
 
-// readFile leaves the path out of its message, in case the secret itself was put in its place.
+// password is a secret that spaces may be part of.
+func (p *parser) password(direct, file variable) auth.Secret {
+	return p.secret(direct, file, func(content string) (string, error) { return content, nil })
+}
+
+// token is a secret that cannot start or end with a space.
+func (p *parser) token(direct, file variable) auth.Secret {
+	if direct.given = strings.TrimSpace(direct.given); direct.given != "" && !direct.isSet() {
+		p.refuse(direct, "is a pair of quotes with nothing in them, which anyone could guess; give it a value, or leave it out")
+	}
+	return p.secret(direct, file, func(content string) (string, error) { return strings.TrimSpace(content), nil })
+}
+
 func (p *parser) readFile(v variable) (content []byte, ok bool) {
-	content, err := os.ReadFile(v.text())
+	content, err := auth.ReadFile(v.text())
 	if err != nil {
-		p.refuse(v, "cannot read the file that it names: %v", withoutPath(err))
+		p.refuse(v, "%v", err)
 	}
 	return content, err == nil
 }
 
 func (p *parser) namespace(v variable) string {
 	forbidden := func(r rune) bool { return r == '{' || r == '}' || unicode.IsSpace(r) || unicode.IsControl(r) }
-	if strings.ContainsFunc(v.text(), forbidden) {
-		p.refuse(v, "%q must hold no braces, spaces or control characters", v.text())
+	name := p.name(v)
+	if strings.ContainsFunc(name, forbidden) {
+		p.refuse(v, "%q must hold no braces, spaces or control characters", name)
 	}
-	return v.text()
+	return name
 }
 
 func (p *parser) listenAddress(v variable) string {
@@ -116,13 +130,6 @@ func dialAddress(address, defaultPort string) (hostPort string, ok bool) {
 func isPort(text string) bool {
 	_, err := strconv.ParseUint(text, 10, 16)
 	return err == nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // nonEmptyList refuses a list of nothing but commas, which is neither a value nor the default.

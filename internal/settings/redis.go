@@ -1,13 +1,18 @@
 package settings
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/delaybridge/delaybridge/internal/auth"
 )
 
 // RedisMode is how a Redis deployment is laid out. The URL states it, because go-redis would
@@ -29,8 +34,18 @@ type Redis struct {
 	DB         int
 	TLS        *tls.Config // nil without TLS
 
-	Username, Password                 string
-	SentinelUsername, SentinelPassword string
+	SentinelUsername string
+	SentinelPassword auth.Secret
+
+	// The user name and the password override those in the URL.
+	url, password auth.Secret
+	username      string
+}
+
+// Credentials returns those of the data nodes, as their files have them now.
+func (r Redis) Credentials() (username, password string) {
+	given, _ := parseRedisURL(r.url.Value()) // it has been checked, or is unset
+	return cmp.Or(r.username, given.username), cmp.Or(r.password.Value(), given.password)
 }
 
 // String returns the URL without its credentials, fit for a log.
@@ -55,14 +70,11 @@ func (r Redis) String() string {
 // NewRedis returns a client that connects on first use. The caller closes it.
 func (s Settings) NewRedis() redis.UniversalClient {
 	options := &redis.UniversalOptions{
-		Addrs:            s.Redis.Addrs,
-		MasterName:       s.Redis.MasterName,
-		DB:               s.Redis.DB,
-		TLSConfig:        s.Redis.TLS,
-		Username:         s.Redis.Username,
-		Password:         s.Redis.Password,
-		SentinelUsername: s.Redis.SentinelUsername,
-		SentinelPassword: s.Redis.SentinelPassword,
+		Addrs:               s.Redis.Addrs,
+		MasterName:          s.Redis.MasterName,
+		DB:                  s.Redis.DB,
+		TLSConfig:           s.Redis.TLS,
+		CredentialsProvider: s.Redis.Credentials,
 
 		// Scripts' replies have one shape on every server, and no push message is awaited.
 		Protocol: 2,
@@ -76,8 +88,12 @@ func (s Settings) NewRedis() redis.UniversalClient {
 		ReadTimeout:           5 * time.Second,
 		WriteTimeout:          5 * time.Second,
 	}
+	if s.Redis.TLS != nil {
+		options.Dialer = tlsDialer(s.Redis.TLS, options.DialTimeout)
+	}
 	switch s.Redis.Mode {
 	case RedisSentinel:
+		options.OnConnect = s.Redis.logInToSentinel
 		return redis.NewFailoverClient(options.Failover())
 	case RedisCluster:
 		return redis.NewClusterClient(options.Cluster())
@@ -86,38 +102,64 @@ func (s Settings) NewRedis() redis.UniversalClient {
 	}
 }
 
+// logInToSentinel stands in for the option SentinelPassword, which cannot change. go-redis calls it
+// for the master's connections too, and tells them apart only by the name that it gives them.
+func (r Redis) logInToSentinel(ctx context.Context, conn *redis.Conn) error {
+	if !r.SentinelPassword.IsSet() || strings.Contains(conn.String(), "<FailoverClient ") {
+		return nil
+	}
+	// With no user name, a Sentinel that has no password yet would refuse one.
+	return conn.AuthACL(ctx, cmp.Or(r.SentinelUsername, "default"), r.SentinelPassword.Value()).Err()
+}
+
+// sameRedis reads a file's URL, and refuses a later one that differs in more than its credentials:
+// they would be sent to the servers of the first.
+func sameRedis() func(content string) (string, error) {
+	var first *redisURL
+	return func(content string) (string, error) {
+		content = unquoted(content)
+		url, err := parseRedisURL(content)
+		if err != nil {
+			return "", err
+		}
+		if first = cmp.Or(first, &url); url.String() != first.String() || url.secure != first.secure {
+			return "", errors.New("names other servers, which needs a restart")
+		}
+		return content, nil
+	}
+}
+
 func (p *parser) redis(vars *variables) Redis {
 	source := vars.RedisURL
 	if vars.RedisURLFile.isSet() {
 		source = vars.RedisURLFile
 	}
-	url := strings.TrimSpace(p.secret(vars.RedisURL, vars.RedisURLFile))
-	if url == "" {
-		url = "redis://localhost:6379"
-	}
-	r, secure, err := parseRedisURL(url)
+	direct := vars.RedisURL
+	direct.given = direct.text() // no URL starts with a quote, as a password may
+	secret := p.secret(direct, vars.RedisURLFile, sameRedis())
+	text := secret.Value()
+	url, err := parseRedisURL(cmp.Or(text, "redis://localhost:6379"))
 	if err != nil {
 		p.refuse(source, "%v", err)
 	}
 
+	r := url.Redis
+	r.url, r.password = secret, p.password(vars.RedisPassword, vars.RedisPasswordFile)
 	if vars.RedisUsername.isSet() {
-		r.Username = vars.RedisUsername.text()
+		r.username = p.name(vars.RedisUsername)
 	}
-	if password := p.secret(vars.RedisPassword, vars.RedisPasswordFile); password != "" {
-		r.Password = password
-	}
-	r.SentinelUsername = vars.RedisSentinelUsername.text()
-	r.SentinelPassword = p.secret(vars.RedisSentinelPassword, vars.RedisSentinelPasswordFile)
-	if err != nil {
+	r.SentinelUsername = p.name(vars.RedisSentinelUsername)
+	r.SentinelPassword = p.password(vars.RedisSentinelPassword, vars.RedisSentinelPasswordFile)
+	if err != nil || source.isSet() && text == "" {
 		return r
 	}
 
 	// go-redis would connect as the default user, and leave the named one unused.
-	if r.Username != "" && r.Password == "" {
+	if username, password := r.Credentials(); username != "" && password == "" {
 		p.refuse(source, "there is a user name but no password; write redis://:password@host for a password alone, or set %s", vars.RedisPassword.name)
 	}
 	files := tlsVariables{vars.RedisTLSCAFile, vars.RedisTLSCertFile, vars.RedisTLSKeyFile, vars.RedisTLSServerName}
-	if secure {
+	if url.secure {
 		r.TLS = p.tlsConfig(files)
 	} else if detail, found := files.firstSet(); found {
 		p.refuse(detail, "has no effect unless %s starts with rediss", source.name)

@@ -7,6 +7,13 @@ import (
 	"strings"
 )
 
+// redisURL is what a URL says by itself.
+type redisURL struct {
+	Redis
+	secure             bool
+	username, password string
+}
+
 // parseRedisURL reads
 //
 //	redis[s]://[user:password@]host[:port][/db]
@@ -15,30 +22,30 @@ import (
 //
 // net/url cannot read a list of hosts, and its errors quote the password. No error here quotes any
 // of the URL, since in a malformed one any part may be the password.
-func parseRedisURL(text string) (r Redis, secure bool, err error) {
+func parseRedisURL(text string) (r redisURL, err error) {
 	scheme, rest, found := strings.Cut(text, "://")
 	if !found {
-		return r, false, errors.New("is not a URL; write it as redis://host:6379")
+		return r, errors.New("is not a URL; write it as redis://host:6379")
 	}
-	if r.Mode, secure, err = parseRedisScheme(scheme); err != nil {
-		return r, false, err
+	if r.Mode, r.secure, err = parseRedisScheme(scheme); err != nil {
+		return r, err
 	}
 	// The last "@" ends the credentials, so a password may hold an unescaped "@", "/" or "#".
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		if r.Username, r.Password, err = parseCredentials(rest[:at]); err != nil {
-			return r, false, err
+		if r.username, r.password, err = parseCredentials(rest[:at]); err != nil {
+			return r, err
 		}
 		rest = rest[at+1:]
 	}
 	if strings.ContainsAny(rest, "?#") {
-		return r, false, errors.New("takes no options after ? or #; TLS and credentials have BRIDGE_REDIS_* variables of their own")
+		return r, errors.New("takes no options after ? or #; TLS and credentials have BRIDGE_REDIS_* variables of their own")
 	}
 	hosts, path, _ := strings.Cut(rest, "/")
 	if r.Addrs, err = parseRedisHosts(hosts, r.Mode); err != nil {
-		return r, false, err
+		return r, err
 	}
 	r.MasterName, r.DB, err = parseRedisPath(strings.TrimSuffix(path, "/"), r.Mode)
-	return r, secure, err
+	return r, err
 }
 
 func parseRedisScheme(scheme string) (mode RedisMode, secure bool, err error) {

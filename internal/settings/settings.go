@@ -16,6 +16,17 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/delaybridge/delaybridge/internal/auth"
+)
+
+// Delivery is how often a consumer may see one occurrence.
+type Delivery string
+
+// The values of BRIDGE_DELIVERY.
+const (
+	AtLeastOnce Delivery = "at-least-once"
+	ExactlyOnce Delivery = "exactly-once"
 )
 
 // Settings is a checked configuration. It holds secrets, so it must not be logged whole.
@@ -26,9 +37,15 @@ type Settings struct {
 
 	RequestTopics   []string
 	ETF1Topics      []string
+	ETF1Partitioner string // as Partitioner, for deliveries from ETF1Topics
 	DeadLetterTopic string
+	StateTopic      string // empty leaves the name to package statetopic
+	EventsTopic     string // empty leaves the name to package events; or NoTopic
+	SnapshotEvery   time.Duration
 	Group           string
 	SessionTimeout  time.Duration
+	TakeoverAfter   time.Duration
+	Delivery        Delivery
 
 	Redis     Redis
 	Namespace string // holds no braces, which would become a Cluster hash tag
@@ -41,10 +58,13 @@ type Settings struct {
 	Partitioner  string            // "murmur2", "crc32" or "fnv1a"
 	Compression  kafka.Compression // zero for none
 
-	HTTPAddr  string
-	APIToken  string
-	LogLevel  zapcore.Level
-	LogFormat string // "json" or "console"
+	HTTPAddr string
+	// AssumeLoopback means that something else, such as a container's port mapping, keeps HTTPAddr to this machine.
+	AssumeLoopback bool
+	APIToken       auth.Secret
+	APIReadToken   auth.Secret // may look, and change nothing
+	LogLevel       zapcore.Level
+	LogFormat      string // "json" or "console"
 
 	// Warnings are sentences about settings that work but are probably mistakes.
 	Warnings []string
@@ -76,16 +96,23 @@ func FromMap(env map[string]string) (Settings, error) {
 
 func parse(vars *variables, givenNames []string) (Settings, error) {
 	var p parser
+	brokers := p.brokers(vars.KafkaBrokers)
 	s := Settings{
-		KafkaBrokers: p.brokers(vars.KafkaBrokers),
+		KafkaBrokers: brokers,
 		KafkaTLS:     p.kafkaTLS(vars),
-		KafkaSASL:    p.kafkaSASL(vars),
+		KafkaSASL:    p.kafkaSASL(vars, brokers),
 
 		RequestTopics:   p.topics(vars.RequestTopics),
 		ETF1Topics:      p.topics(vars.ETF1Topics),
+		ETF1Partitioner: p.partitioner(vars.ETF1Partitioner),
 		DeadLetterTopic: p.topic(vars.DeadLetterTopic, vars.DeadLetterTopic.text()),
-		Group:           vars.Group.text(),
+		StateTopic:      p.optionalTopic(vars.StateTopic),
+		EventsTopic:     p.eventsTopic(vars.EventsTopic),
+		SnapshotEvery:   p.duration(vars.SnapshotEvery, time.Second),
+		Group:           p.name(vars.Group),
 		SessionTimeout:  p.duration(vars.SessionTimeout, time.Second),
+		TakeoverAfter:   p.duration(vars.TakeoverAfter, 500*time.Millisecond),
+		Delivery:        Delivery(p.keyword(vars.Delivery, string(AtLeastOnce), string(ExactlyOnce))),
 
 		Redis:     p.redis(vars),
 		Namespace: p.namespace(vars.Namespace),
@@ -94,22 +121,27 @@ func parse(vars *variables, givenNames []string) (Settings, error) {
 		RetryFor:       p.duration(vars.RetryFor, 0),
 		CancelGuard:    p.duration(vars.CancelGuard, 0),
 		TombstoneTTL:   p.duration(vars.TombstoneTTL, 0),
-		Partitioner:    p.keyword(vars.Partitioner, "murmur2", "crc32", "fnv1a"),
+		Partitioner:    p.partitioner(vars.Partitioner),
 		Compression:    p.compression(vars.Compression),
 
-		HTTPAddr:  p.listenAddress(vars.HTTPAddr),
-		APIToken:  strings.TrimSpace(p.secret(vars.APIToken, vars.APITokenFile)),
-		LogLevel:  p.logLevel(vars.LogLevel),
-		LogFormat: p.keyword(vars.LogFormat, "json", "console"),
+		HTTPAddr:       p.listenAddress(vars.HTTPAddr),
+		AssumeLoopback: p.boolean(vars.AssumeLoopback),
+		APIToken:       p.token(vars.APIToken, vars.APITokenFile),
+		APIReadToken:   p.token(vars.APIReadToken, vars.APIReadTokenFile),
+		LogLevel:       p.logLevel(vars.LogLevel),
+		LogFormat:      p.keyword(vars.LogFormat, "json", "console"),
 	}
 	p.checkTopicRoles(vars, s)
+	if token := s.APIReadToken.Value(); token != "" && token == s.APIToken.Value() {
+		p.refuse(vars.APIReadToken, "is the same as %s; give it a value of its own", s.APIToken)
+	}
 	if len(p.problems) > 0 {
 		return Settings{}, errors.Join(p.problems...)
 	}
 
-	s.Warnings = unknownNames(givenNames)
-	if s.KafkaSASL != nil && s.KafkaSASL.Name() == "PLAIN" && s.KafkaTLS == nil {
-		s.Warnings = append(s.Warnings, "SASL PLAIN without BRIDGE_KAFKA_TLS sends the password in the clear")
+	s.Warnings = append(unknownNames(givenNames), p.warnings...)
+	if s.KafkaSASL != nil && s.KafkaTLS == nil && withoutTLS[s.KafkaSASL.Name()] != "" {
+		s.Warnings = append(s.Warnings, withoutTLS[s.KafkaSASL.Name()])
 	}
 	return s, nil
 }

@@ -46,13 +46,17 @@ func TestUnsetAndBlankVariablesGiveTheDefaults(t *testing.T) {
 		DeadLetterTopic: "delay-dead-letters",
 		Group:           "delay-bridge",
 		SessionTimeout:  10 * time.Second,
+		TakeoverAfter:   1500 * time.Millisecond,
+		Delivery:        settings.AtLeastOnce,
 		Redis:           settings.Redis{Mode: settings.RedisStandalone, Addrs: []string{"localhost:6379"}},
 		Namespace:       "delay",
 		AllowedTargets:  []string{"*"},
 		RetryFor:        5 * time.Minute,
 		CancelGuard:     30 * time.Second,
+		SnapshotEvery:   6 * time.Hour,
 		TombstoneTTL:    5 * time.Minute,
 		Partitioner:     "murmur2",
+		ETF1Partitioner: "crc32",
 		HTTPAddr:        "127.0.0.1:8080",
 		LogLevel:        zapcore.InfoLevel,
 		LogFormat:       "json",
@@ -75,6 +79,7 @@ func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 		"BRIDGE_RETRY_FOR":            "2 days",
 		"BRIDGE_CANCEL_GUARD":         "0",
 		"BRIDGE_SESSION_TIMEOUT":      "PT45S",
+		"BRIDGE_DELIVERY":             "EXACTLY_ONCE",
 		"BRIDGE_PARTITIONER":          "CRC32",
 		"BRIDGE_COMPRESSION":          " Zstd ",
 		"BRIDGE_LOG_LEVEL":            "WARNING",
@@ -87,6 +92,7 @@ func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 		"brokers":     slices.Equal(s.KafkaBrokers, []string{"a:1", "b:9092", "c:3", "[::1]:9092"}),
 		"topics":      slices.Equal(s.RequestTopics, []string{"one", "two"}),
 		"durations":   s.RetryFor == 48*time.Hour && s.CancelGuard == 0 && s.SessionTimeout == 45*time.Second,
+		"delivery":    s.Delivery == settings.ExactlyOnce,
 		"partitioner": s.Partitioner == "crc32",
 		"compression": s.Compression == kafka.Zstd,
 		"log level":   s.LogLevel == zapcore.WarnLevel,
@@ -127,7 +133,10 @@ func TestEveryBadVariableIsReportedAtOnceByName(t *testing.T) {
 		"BRIDGE_REQUEST_TOPICS":    ",",
 		"BRIDGE_ETF1_TOPICS":       "has space",
 		"BRIDGE_DEAD_LETTER_TOPIC": "__internal",
+		"BRIDGE_STATE_TOPIC":       "no spaces",
 		"BRIDGE_SESSION_TIMEOUT":   "10ms",
+		"BRIDGE_TAKEOVER_AFTER":    "100ms",
+		"BRIDGE_DELIVERY":          "once",
 		"BRIDGE_REDIS_URL":         "localhost:6379",
 		"BRIDGE_NAMESPACE":         "{tag}",
 		"BRIDGE_ALLOWED_TARGETS":   "orders-[",
@@ -164,6 +173,7 @@ func TestRefusalsNameTheVariableAndKeepSecrets(t *testing.T) {
 		vars   env
 	}{
 		{"BRIDGE_DEAD_LETTER_TOPIC", env{"BRIDGE_DEAD_LETTER_TOPIC": "delay-requests"}},
+		{"BRIDGE_STATE_TOPIC", env{"BRIDGE_STATE_TOPIC": "delay-dead-letters"}},
 		{"BRIDGE_ETF1_TOPICS", env{"BRIDGE_REQUEST_TOPICS": "a,b", "BRIDGE_ETF1_TOPICS": "b"}},
 		{"BRIDGE_ALLOWED_TARGETS", env{"BRIDGE_ALLOWED_TARGETS": "(orders|mail).*"}},
 		{"BRIDGE_KAFKA_BROKERS", env{"BRIDGE_KAFKA_BROKERS": "SASL_SSL://a:9093"}},
@@ -215,8 +225,8 @@ func TestRedisURLs(t *testing.T) {
 		{"rediss+cluster://a", "rediss+cluster://a:6379", "", ""},
 	} {
 		got := mustParse(t, env{"BRIDGE_REDIS_URL": c.url}).Redis
-		if got.String() != c.shown || got.Username != c.username || got.Password != c.password {
-			t.Errorf("%s: got %s as %q with %q", c.url, got, got.Username, got.Password)
+		if username, password := got.Credentials(); got.String() != c.shown || username != c.username || password != c.password {
+			t.Errorf("%s: got %s as %q with %q", c.url, got, username, password)
 		}
 	}
 }
@@ -228,7 +238,8 @@ func TestSecretsComeFromFilesLessTheFinalLineBreak(t *testing.T) {
 		"BRIDGE_REDIS_PASSWORD_FILE":          fileWith(t, " spaced \r\n"),
 		"BRIDGE_REDIS_SENTINEL_PASSWORD_FILE": fileWith(t, "watch"),
 	})
-	got := []string{s.APIToken, s.Redis.Username, s.Redis.Password, s.Redis.SentinelPassword}
+	username, password := s.Redis.Credentials()
+	got := []string{s.APIToken.Value(), username, password, s.Redis.SentinelPassword.Value()}
 	if want := []string{"token", "me", " spaced ", "watch"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -242,6 +253,8 @@ func TestCheckTarget(t *testing.T) {
 		allowed, denied []string
 	}{
 		{open, []string{"orders", "_one"}, []string{"__consumer_offsets", "delay-requests", "delay-dead-letters", "schedules"}},
+		{mustParse(t, env{"BRIDGE_REQUEST_TOPICS": "a,b"}), []string{"c.state", "a.journal"}, []string{"a.state", "b.state", "a.state.journal"}},
+		{mustParse(t, env{"BRIDGE_STATE_TOPIC": "kept"}), []string{"delay-requests.state"}, []string{"kept", "kept.journal"}},
 		{listed, []string{"orders.eu", "mail-1"}, []string{"orders", "ordersXeu", "mail-10", "Orders.eu", "delay-requests"}},
 	} {
 		for _, topic := range c.allowed {

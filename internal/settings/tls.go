@@ -3,6 +3,7 @@ package settings
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"sync/atomic"
 )
 
 // tlsVariables are the details of TLS, which Kafka and Redis each have a set of.
@@ -11,12 +12,7 @@ type tlsVariables struct {
 }
 
 func (t tlsVariables) firstSet() (v variable, found bool) {
-	for _, v := range []variable{t.caFile, t.certFile, t.keyFile, t.serverName} {
-		if v.isSet() {
-			return v, true
-		}
-	}
-	return variable{}, false
+	return firstSet(t.caFile, t.certFile, t.keyFile, t.serverName)
 }
 
 // tlsConfig leaves the server name empty by default, so that each node is checked by its own.
@@ -30,12 +26,7 @@ func (p *parser) tlsConfig(t tlsVariables) *tls.Config {
 	}
 	switch {
 	case t.certFile.isSet() && t.keyFile.isSet():
-		p.checkKeyPair(t)
-		// Read for each connection, so that a renewed certificate needs no restart.
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			pair, err := tls.LoadX509KeyPair(t.certFile.text(), t.keyFile.text())
-			return &pair, err
-		}
+		config.GetClientCertificate = p.clientCertificate(t)
 	case t.certFile.isSet():
 		p.refuse(t.keyFile, "is needed with %s", t.certFile.name)
 	case t.keyFile.isSet():
@@ -44,13 +35,21 @@ func (p *parser) tlsConfig(t tlsVariables) *tls.Config {
 	return config
 }
 
-func (p *parser) checkKeyPair(t tlsVariables) {
+// clientCertificate reads the pair for each connection, so that a renewed one needs no restart. While
+// only one of its files has been replaced, the last good pair is used.
+func (p *parser) clientCertificate(t tlsVariables) func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 	cert, certRead := p.readFile(t.certFile)
 	key, keyRead := p.readFile(t.keyFile)
-	if !certRead || !keyRead {
-		return
-	}
-	if _, err := tls.X509KeyPair(cert, key); err != nil {
+	first, err := tls.X509KeyPair(cert, key)
+	if certRead && keyRead && err != nil {
 		p.refuse(t.certFile, "it and %s are not a PEM certificate and its unencrypted key: %v", t.keyFile.name, err)
+	}
+	var last atomic.Pointer[tls.Certificate]
+	last.Store(&first)
+	return func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if pair, err := tls.LoadX509KeyPair(t.certFile.text(), t.keyFile.text()); err == nil {
+			last.Store(&pair)
+		}
+		return last.Load(), nil
 	}
 }

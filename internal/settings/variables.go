@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"iter"
 	"reflect"
 	"slices"
@@ -21,11 +22,25 @@ type variables struct {
 	KafkaSASLPassword     variable `envconfig:"BRIDGE_KAFKA_SASL_PASSWORD"`
 	KafkaSASLPasswordFile variable `envconfig:"BRIDGE_KAFKA_SASL_PASSWORD_FILE"`
 
+	KafkaOAuthTokenURL         variable `envconfig:"BRIDGE_KAFKA_OAUTH_TOKEN_URL"`
+	KafkaOAuthClientID         variable `envconfig:"BRIDGE_KAFKA_OAUTH_CLIENT_ID"`
+	KafkaOAuthClientSecret     variable `envconfig:"BRIDGE_KAFKA_OAUTH_CLIENT_SECRET"`
+	KafkaOAuthClientSecretFile variable `envconfig:"BRIDGE_KAFKA_OAUTH_CLIENT_SECRET_FILE"`
+	KafkaOAuthScopes           variable `envconfig:"BRIDGE_KAFKA_OAUTH_SCOPES"`
+	KafkaOAuthExtensions       variable `envconfig:"BRIDGE_KAFKA_OAUTH_EXTENSIONS"`
+	KafkaOAuthTokenFile        variable `envconfig:"BRIDGE_KAFKA_OAUTH_TOKEN_FILE"`
+
 	RequestTopics   variable `envconfig:"BRIDGE_REQUEST_TOPICS" default:"delay-requests"`
 	ETF1Topics      variable `envconfig:"BRIDGE_ETF1_TOPICS"`
+	ETF1Partitioner variable `envconfig:"BRIDGE_ETF1_PARTITIONER" default:"crc32"`
 	DeadLetterTopic variable `envconfig:"BRIDGE_DEAD_LETTER_TOPIC" default:"delay-dead-letters"`
+	StateTopic      variable `envconfig:"BRIDGE_STATE_TOPIC"`
+	EventsTopic     variable `envconfig:"BRIDGE_EVENTS_TOPIC"`
+	SnapshotEvery   variable `envconfig:"BRIDGE_SNAPSHOT_EVERY" default:"6h"`
 	Group           variable `envconfig:"BRIDGE_GROUP" default:"delay-bridge"`
 	SessionTimeout  variable `envconfig:"BRIDGE_SESSION_TIMEOUT" default:"10s"`
+	TakeoverAfter   variable `envconfig:"BRIDGE_TAKEOVER_AFTER" default:"1500ms"`
+	Delivery        variable `envconfig:"BRIDGE_DELIVERY" default:"at-least-once"`
 
 	RedisURL                  variable `envconfig:"BRIDGE_REDIS_URL"`
 	RedisURLFile              variable `envconfig:"BRIDGE_REDIS_URL_FILE"`
@@ -48,11 +63,14 @@ type variables struct {
 	Partitioner    variable `envconfig:"BRIDGE_PARTITIONER" default:"murmur2"`
 	Compression    variable `envconfig:"BRIDGE_COMPRESSION" default:"none"`
 
-	HTTPAddr     variable `envconfig:"BRIDGE_HTTP_ADDR" default:"127.0.0.1:8080"`
-	APIToken     variable `envconfig:"BRIDGE_API_TOKEN"`
-	APITokenFile variable `envconfig:"BRIDGE_API_TOKEN_FILE"`
-	LogLevel     variable `envconfig:"BRIDGE_LOG_LEVEL" default:"info"`
-	LogFormat    variable `envconfig:"BRIDGE_LOG_FORMAT" default:"json"`
+	HTTPAddr         variable `envconfig:"BRIDGE_HTTP_ADDR" default:"127.0.0.1:8080"`
+	AssumeLoopback   variable `envconfig:"BRIDGE_HTTP_ASSUME_LOOPBACK" default:"false"`
+	APIToken         variable `envconfig:"BRIDGE_API_TOKEN"`
+	APITokenFile     variable `envconfig:"BRIDGE_API_TOKEN_FILE"`
+	APIReadToken     variable `envconfig:"BRIDGE_API_READ_TOKEN"`
+	APIReadTokenFile variable `envconfig:"BRIDGE_API_READ_TOKEN_FILE"`
+	LogLevel         variable `envconfig:"BRIDGE_LOG_LEVEL" default:"info"`
+	LogFormat        variable `envconfig:"BRIDGE_LOG_FORMAT" default:"json"`
 }
 
 // variable is one setting's text, with the name by which to report it.
@@ -68,22 +86,24 @@ func (v *variable) Decode(text string) error {
 	return nil
 }
 
-// text is the trimmed value. A blank one means the default, since Compose and Helm templates set
-// variables to nothing.
-func (v variable) text() string {
-	if text := strings.TrimSpace(v.given); text != "" {
-		return text
-	}
-	return v.fallback
-}
+// text is the value, trimmed and without quotes. A blank one means the default, since Compose and
+// Helm templates set variables to nothing.
+func (v variable) text() string { return cmp.Or(unquoted(v.given), v.fallback) }
 
 func (v variable) isSet() bool { return v.text() != "" }
+
+func firstSet(vars ...variable) (v variable, found bool) {
+	if i := slices.IndexFunc(vars, variable.isSet); i >= 0 {
+		return vars[i], true
+	}
+	return variable{}, false
+}
 
 // list splits at commas, trims the items, and drops empty and repeated ones.
 func (v variable) list() []string {
 	var items []string
 	for item := range strings.SplitSeq(v.text(), ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
+		if item = unquoted(item); item != "" && !slices.Contains(items, item) {
 			items = append(items, item)
 		}
 	}

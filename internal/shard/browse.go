@@ -9,7 +9,7 @@ import (
 
 // Place is a point in the order of all pending entries. With no Member, it is just before those at At.
 type Place struct {
-	At     int64 // the fire time, or the next attempt of an entry that was put back
+	At     int64 // the fire time
 	Member entry.Member
 }
 
@@ -21,18 +21,22 @@ func (p Place) Compare(other Place) int {
 // Query asks for pending entries, in order.
 type Query struct {
 	After    Place
+	From     int64
 	Before   int64 // or Never
 	IDPrefix string
 	// Target limits the answer to one target, if ByTarget. The empty one is the dead-letter topic.
 	Target   string
 	ByTarget bool
-	Limit    int
+	// Label, unless it is empty, limits it to the schedules that have that, in the order of their arrival.
+	Label string
+	Limit int
 }
 
 // Listed is a pending entry without its key, headers and value.
 type Listed struct {
 	Place
 	entry.Stored
+	Trouble Trouble // of its lane
 }
 
 // Page answers a Query. It may be short, even empty, and still have More.
@@ -48,24 +52,8 @@ type Page struct {
 type Found struct {
 	Now         int64
 	Entry       *entry.Stored // a schedule, a tombstone or nil
-	At          int64         // as in Place
+	Trouble     Trouble       // of its lane
 	Checkpoints map[entry.Source]Checkpoint
-}
-
-// Census counts the pending entries of all shards.
-type Census struct {
-	// Before holds, for each time asked about, how many are placed before it.
-	Before   []int64
-	Total    int64
-	Earliest int64 // or Never
-	ByTarget map[string]int64
-	// Partial means that there were too many targets to count them all.
-	Partial bool
-}
-
-// Oldest is the pending entry whose request arrived first.
-type Oldest struct {
-	Member entry.Member // empty if nothing is pending
-	// Sampled means that too much is pending to look at it all.
-	Sampled bool
+	// Closed means that the shard is being rebuilt, so that Entry may be missing or out of date.
+	Closed bool
 }

@@ -10,7 +10,7 @@ dir=$(cd "$1" && pwd)
 shift
 
 read -ra jvm <<<"${KAFKA_JAVA_OPTS:--Xms128m -Xmx768m -XX:+UseSerialGC -XX:TieredStopAtLevel=1}"
-java=(java "${jvm[@]}" -XX:-UsePerfData -cp "$here/../../.cache/kafka/libs/*"
+java=(java "${jvm[@]}" -XX:-UsePerfData -cp "$here/../../.cache/kafka${KAFKA_VERSION:+-$KAFKA_VERSION}/libs/*"
   -Dorg.slf4j.simpleLogger.defaultLogLevel="${KAFKA_LOG_LEVEL:-warn}"
   -Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info
   -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS)

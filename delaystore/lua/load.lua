@@ -1,0 +1,17 @@
+#!lua
+-- Stores a part of a snapshot. A full Redis refuses it whole.
+--
+-- ARGV: the steps; the progress; then the changes.
+-- Returns: {1}; or with nothing changed, {0} if the chain is broken, or the lanes that it needs declared.
+if not chained then
+  return {0}
+end
+-- What the shard has from the same partition is no older, or the log will correct it.
+local function beats(id, new, old)
+  return sub(new, 16, 22) ~= sub(old, 16, 22) and #id <= 256 and wins(id, new, old)
+end
+if not storeChanges(4, beats) then
+  return {UNDECLARED, undeclared}
+end
+call('HSET', STATE, 'rebuild', step, 'loaded', ARGV[3])
+return {1}

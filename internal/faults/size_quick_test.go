@@ -1,5 +1,0 @@
-//go:build !faults
-
-package faults
-
-const fullSize = false

@@ -1,0 +1,87 @@
+package kafkaio
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// publishTo returns a publisher, with more patience than any test, to a broker whose answers to one kind of request are scripted.
+func publishTo(t *testing.T, key kmsg.Key, answer func(kmsg.Request) kmsg.Response) *Publisher {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	cluster.ControlKey(key.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		return answer(req), nil, true
+	})
+	client := NewClient(Config{Brokers: cluster.ListenAddrs()})
+	t.Cleanup(client.Close)
+	return client.NewPublisher(PublisherOptions{Patience: time.Hour})
+}
+
+func TestADeniedProducerIDNamesTheACLOfOlderBrokers(t *testing.T) {
+	p := publishTo(t, kmsg.InitProducerID, func(req kmsg.Request) kmsg.Response {
+		res := req.ResponseKind().(*kmsg.InitProducerIDResponse)
+		res.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+		return res
+	})
+	if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); Judge(err) != Missing || !strings.Contains(err.Error(), "IdempotentWrite") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPublishReturnsWhenItsContextEnds(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	p := publishTo(t, kmsg.Produce, func(kmsg.Request) kmsg.Response { cancel(); return nil })
+	if err := p.Publish(ctx, []Message{{Topic: "orders"}}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWriteThatIsAbortedForAnothersSakeDoesNotBlameItsLeader(t *testing.T) {
+	sent, arrived := context.WithCancel(t.Context())
+	defer arrived()
+	p := publishTo(t, kmsg.Produce, func(kmsg.Request) kmsg.Response { arrived(); return nil })
+	context.AfterFunc(sent, p.Abort)
+	if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); err == nil || !strings.Contains(err.Error(), "along with another") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestABatchKeepsItsSequenceThroughALongElection(t *testing.T) {
+	type sequence struct {
+		id    int64
+		epoch int16
+		first int32
+	}
+	tries, seen := 0, make(map[sequence]bool)
+	p := publishTo(t, kmsg.Produce, func(req kmsg.Request) kmsg.Response {
+		topic := req.(*kmsg.ProduceRequest).Topics[0]
+		var batch kmsg.RecordBatch
+		if err := batch.ReadFrom(topic.Partitions[0].Records); err != nil {
+			t.Error(err)
+		}
+		seen[sequence{batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence}] = true
+		partition := kmsg.NewProduceResponseTopicPartition()
+		if tries++; tries < 8 {
+			partition.ErrorCode = kerr.NotLeaderForPartition.Code
+		}
+		res := req.ResponseKind().(*kmsg.ProduceResponse)
+		res.Topics = []kmsg.ProduceResponseTopic{{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{partition}}}
+		return res
+	})
+	if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); err != nil || len(seen) != 1 {
+		t.Errorf("got %v, and the broker could not tell the tries %v for one batch", err, seen)
+	}
+}

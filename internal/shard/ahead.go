@@ -1,0 +1,21 @@
+package shard
+
+// Lookahead is one shard's part in a step of reading ahead of a full Redis.
+type Lookahead struct {
+	Shard int
+	// Moves give each partition's checkpoint in From, and how far it is read ahead in Times.
+	Moves []Move
+	// Changes are applied only as far as they remove something.
+	Changes []Change
+	// Timed records the Times. Clear then also removes the tombstones that they have passed, before their time.
+	Timed, Clear bool
+	// Pass names the pass, and Steps counts its calls. The store moves Steps on.
+	Pass  string
+	Steps int
+
+	Err error
+	// Broken means that the shard was written to or rolled back, so that the pass records no more times.
+	Broken bool
+	// Removed counts the schedules and the tombstones, and Stopped the schedules alone.
+	Removed, Stopped int64
+}

@@ -1,0 +1,90 @@
+package checker
+
+import "slices"
+
+const (
+	// eventsTriedFor is how long the bridge tries an event before it drops it.
+	eventsTriedFor = 30_000
+	// dropsLoggedEvery is how often an instance says that it is dropping events.
+	dropsLoggedEvery = 5000
+	// troubleLasts is how long after a failed write events are still written apart from their deliveries.
+	troubleLasts = 10_000
+)
+
+// judgeReceipts asks for an event for each occurrence that went. Of its duplicates, a crash may have kept some from theirs.
+func (a *audit) judgeReceipts(r *Request) {
+	if r.ID == "" && len(r.Labels) == 0 {
+		return
+	}
+	copies := a.copies[r]
+	for n, o := range copies {
+		events := a.said.ofOutput[o]
+		for i := 1; i < len(events); i++ {
+			a.traceRepeat(events[i-1], events[i])
+		}
+		calm := a.calm(Span{o.Written, o.Written})
+		a.report.Events.CalmOutputs += count(calm)
+		told := slices.ContainsFunc(copies, func(twin *Output) bool { return twin.Run == o.Run && len(a.said.ofOutput[twin]) > 0 })
+		isLast := n == len(copies)-1 || copies[n+1].Run != o.Run
+		if len(events) == 0 && (calm || !told && isLast) {
+			excused := a.dropped(o.Written) || a.stoppedAfterCrash(r, o) || a.diedWaiting(o)
+			a.missEvent(excused, "%s: run %d, written %d", r, o.Run, o.Written)
+		}
+	}
+}
+
+func (a *audit) missEvent(excused bool, format string, args ...any) {
+	if a.report.Events.Excused += count(excused); !excused {
+		a.report.note(MissingEvent, format, args...)
+	}
+}
+
+// dropped reports whether an instance said that it gave up events, when it would have given up one from the given time.
+func (a *audit) dropped(at int64) bool {
+	return slices.ContainsFunc(a.drops, Span{at - dropsLoggedEvery, a.stalls.after(at, eventsTriedFor+inFlight)}.has)
+}
+
+// stoppedAfterCrash reports whether a crash came before the event, and a later request kept the occurrence from going again.
+func (a *audit) stoppedAfterCrash(r *Request, o *Output) bool {
+	return !a.exactlyOnce && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
+		return x.Kills && (Span{x.Since - inFlight, x.End + inFlight}).has(o.Written) &&
+			slices.ContainsFunc(a.rivals[r], func(rival *Request) bool { return rival.Timestamp <= x.caughtUp })
+	})
+}
+
+// diedWaiting reports whether a crash came while the events topic was failing, and delivery had gone on without it.
+func (a *audit) diedWaiting(o *Output) bool {
+	return slices.ContainsFunc(a.faults, func(crash Fault) bool {
+		return crash.Kills && o.Written <= crash.End && slices.ContainsFunc(a.faults, func(f Fault) bool {
+			failing := f.hindered()
+			if a.exactlyOnce {
+				failing.To += troubleLasts
+			}
+			failing.From -= inFlight
+			return f.Hindrance != Unhindered && failing.has(o.Written) && failing.has(crash.Start) && o.Written >= crash.Since-inFlight
+		})
+	})
+}
+
+// freedMemory reports whether a full Redis may have applied the request with no room for a note. A cancel has its verdict later.
+func (a *audit) freedMemory(rival *Request) bool {
+	return rival.Action != Cancel && slices.ContainsFunc(a.faults, func(f Fault) bool {
+		return f.Full && rival.Acked >= f.Since-timely && rival.Timestamp <= f.End+inFlight
+	})
+}
+
+// traceRepeat holds an event to the rule for a duplicate on the main target.
+func (a *audit) traceRepeat(earlier, later *Event) {
+	a.report.Events.Repeats++
+	if a.exactlyOnce || culpritAmong(a.exposed[Main], &Output{Written: earlier.Written}, &Output{Written: later.Written}, nil) < 0 {
+		a.report.note(RepeatedEvent, "%s, and %s", earlier, later)
+	}
+}
+
+// upsets reports whether the fault may cost the bridge its knowledge of what went, or of what it has said.
+func (f *Fault) upsets() bool { return f.Cause != Harmless || f.Full }
+
+// calm reports whether no such fault is near.
+func (a *audit) calm(span Span) bool {
+	return !slices.ContainsFunc(a.exposed[Main], func(x exposure) bool { return x.upsets() && span.overlaps(Span{x.from, x.caughtUp + inFlight}) })
+}

@@ -1,0 +1,73 @@
+package producer
+
+import (
+	"testing"
+	"time"
+
+	"github.com/delaybridge/delaybridge/delay"
+	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/journal"
+	"github.com/delaybridge/delaybridge/internal/kafkaio"
+	"github.com/delaybridge/delaybridge/internal/shard"
+)
+
+func TestAFaultHidesNothingOfWhatIsRequestedAfterIt(t *testing.T) {
+	crash := simStart.Add(-time.Minute).UnixMilli()
+	for name, c := range map[string]struct {
+		arrival, timestamp int64
+		want               delay.EventKind
+	}{
+		"before it":                  {crash - 10, crash - 10, delay.EventUncertain},
+		"by a clock that is ahead":   {crash + 1000, crash + 1000, delay.EventUncertain},
+		"dated in the future":        {crash + 5000, crash + 900_000, delay.EventUncertain},
+		"after it, and already late": {crash + 1001, crash + 1001, delay.EventCancelled},
+	} {
+		s := newScript(t)
+		s.eventsOn, s.shards[0].unsure = true, crash
+		schedule := &entry.Entry{ID: "a", Arrival: c.arrival, Timestamp: c.timestamp, Progress: entry.Progress{Due: crash - 5, Run: 1}}
+		d := &delivery{Item: new(shard.Item), shard: s.shards[0], note: &entry.Note{Kind: entry.NoteCancelled, Schedule: schedule}}
+		s.judge(d, new(handIndex))
+		if e, _ := delay.ReadEvent([]byte("a"), d.message.Value); e.Kind != c.want {
+			t.Errorf("requested %s: %s, want %s", name, d.message.Value, c.want)
+		}
+	}
+}
+
+func TestTheJournalNamesANoteWhicheverRequestWasReadSecond(t *testing.T) {
+	schedule := journal.Request{ID: "note", Source: entry.Source{Partition: 1}, Offset: 10}
+	replacement := journal.Request{ID: "note", Source: entry.Source{Partition: 2}, Offset: 20}
+	note := &entry.Note{CauseSource: replacement.Source, CauseOffset: replacement.Offset, Schedule: &entry.Entry{Source: schedule.Source, Offset: schedule.Offset}}
+	for second, first := range map[journal.Request]journal.Request{schedule: replacement, replacement: schedule} {
+		s, item, sent := newScript(t), new(shard.Item), new(transaction)
+		item.Entry = entry.Entry{ID: second.ID, Opaque: true, Source: second.Source, Offset: second.Offset}
+		s.add(sent, &partitionQueue{queue: []*delivery{{Item: item, shard: s.shards[0], note: note, message: kafkaio.Message{Topic: eventsTopic}}}})
+		if names := sent.records[0].Names; len(names) != 2 || names[0].Request != second || names[1].Request != first {
+			t.Errorf("the note of %+v is named %+v", second, names)
+		}
+	}
+}
+
+func TestWhatACrashedOwnerMayHaveReadAheadIsInDoubt(t *testing.T) {
+	s := &script{scheduler: newScheduler(rules{trust: simTrust}, []int{0}), t: t, now: simStart}
+	s.after(0, claimed{shards: []shard.Claimed{{Lease: shard.Lease{Owner: "me"}, Crashed: true}}})
+	for wait, want := range map[time.Duration]bool{readAhead: true, readAhead + time.Millisecond: false} {
+		if got := s.shards[0].mayHaveSent(new(entry.Entry), simStart.Add(wait).UnixMilli()); got != want {
+			t.Errorf("due %s after the takeover: in doubt %t, want %t", wait, got, want)
+		}
+	}
+}
+
+func TestACancelAllsMarkDoesNotCoverTheNoteOfAScheduleThatWasReadLater(t *testing.T) {
+	cancelAll, schedule := entry.Source{Partition: 1}, entry.Source{Partition: 2}
+	for readTo, want := range map[int64]bool{7: false, 8: true} {
+		note := entry.NoteFor(&entry.Entry{Offset: 3, Arrival: 1000})
+		note.Source = cancelAll
+		d := &delivery{Item: &shard.Item{Stored: entry.Stored{Entry: note}}, note: &entry.Note{Schedule: &entry.Entry{Source: schedule, Offset: 7, Arrival: 900}}}
+		composer{}.compose(d, &poll{marks: map[entry.Source]entry.Marks{
+			cancelAll: {Done: entry.Done{Offset: 4, Through: 9000}}, schedule: {Done: entry.Done{Offset: readTo, Through: 9000}},
+		}}, nil)
+		if d.covered != want {
+			t.Errorf("with the schedule's mark at %d: covered %t, want %t", readTo, d.covered, want)
+		}
+	}
+}

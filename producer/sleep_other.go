@@ -1,7 +1,0 @@
-//go:build !linux
-
-package producer
-
-import "time"
-
-func sleepPrecisely(d time.Duration) { time.Sleep(d) }
