@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ type lookahead struct {
 	*intake
 	shards []shard.Lookahead
 	times  []shard.Times // by partition
+	// ensured has the hashes of the ids whose ensures the pass has gone by. A collision only costs a tombstone.
+	ensured [1 << 18]bool
 
 	// behindAt is when the pass last had some of its first backlog to read, or tombstones to clear.
 	began, behindAt time.Time
@@ -68,6 +71,8 @@ func (l *lookahead) remove(ctx context.Context, chunks []*chunk) error {
 		}
 		for i := range c.changes {
 			change := &c.changes[i]
+			ensured := &l.ensured[crc32.ChecksumIEEE([]byte(change.ID))%uint32(len(l.ensured))]
+			change.FollowsEnsure, *ensured = *ensured, *ensured || change.ensure != nil
 			if change.ensure != nil && change.Window == nil {
 				// Like a request with a window, it may turn out to change nothing.
 				change.Window = &shard.Window{ID: entry.ShieldID(change.ID), Opens: shard.Never}

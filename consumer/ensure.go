@@ -52,7 +52,7 @@ func (en *ensure) decide(c *shard.Change, held shard.Holding) {
 	}
 	switch r := &en.request; {
 	case held.Source == r.Source && held.Offset >= r.Offset && held.Arrival >= r.Arrival:
-		// A rebuild has kept what this request, or a later one, made of the id.
+		// A rebuild has kept what this request, or a later one, made of the id; or a full Redis has applied a later one.
 		c.Ignored, c.Quiet = new(shard.Ignored), true
 	case lasts, en.spent && same:
 		c.Ignored = &shard.Ignored{Shield: r.Window(r.Timestamp, false), At: r.Timestamp}

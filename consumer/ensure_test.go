@@ -201,3 +201,29 @@ func TestReadingAheadKeepsWhatAnUnreadEnsureNeeds(t *testing.T) {
 	s.sweepAll()
 	s.wantStored(map[string]place{"a": first})
 }
+
+func TestAnEnsureDoesNotRestartWhatAFullRedisHasStoppedSince(t *testing.T) {
+	for name, later := range map[string]string{"cancelled": cancelA, "replaced": "delay-id={one}a|delay-for=2h"} {
+		t.Run(name, func(t *testing.T) {
+			s := newOneShard(t)
+			s.store(0, 0, ensureA)
+			s.send(0, 10, "", ensureA)
+			last := s.send(0, 20, "", later)
+			s.latest = sentAt + 60_000
+			for range 2 { // the second pass finds the placeholder
+				l := s.readAhead(2)
+				l.shards[oneShard].Clear = true
+				s.must(l.report(s.ctx))
+				s.store(1, 30, "delay-action=cancel|delay-id={one}other")
+			}
+
+			s.read(1, 0)
+			s.wantStored(nil)
+			if s.read(1, 0); later == cancelA {
+				s.wantStored(nil)
+			} else {
+				s.wantStored(map[string]place{"a": last})
+			}
+		})
+	}
+}

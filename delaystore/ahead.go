@@ -58,7 +58,7 @@ func (s *Store) aheadCall(l *shard.Lookahead) call {
 	}
 	args = appendWindowsAhead(args, changes)
 	for i := range changes {
-		args = append(args, &changes[i].ID, changes[i].Data[:min(len(changes[i].Data), entry.HeadBytes)])
+		args = append(args, &changes[i].ID, changes[i].Data[:min(len(changes[i].Data), entry.HeadBytes)], changes[i].FollowsEnsure)
 	}
 	return call{shard: l.Shard, lanes: s.asked[l.Shard].get(), args: args}
 }

@@ -39,7 +39,7 @@ func (s *Store) Claim(ctx context.Context, shards []int, watched []shard.Watched
 	for _, c := range calls {
 		found := &before[slices.Index(shards, c.shard)]
 		taken := shard.Claimed{Lease: shard.Lease{Shard: c.shard, Owner: owner, Finishes: c.reply.int(1)}, Unsure: found.Unsure, Unowned: found.Owner == ""}
-		taken.Crashed = !taken.Unowned && !found.Released
+		taken.Crashed, taken.LostAt = !taken.Unowned && !found.Released, c.reply.int(3)
 		if err = c.refusal(shard.ErrFenced); err == nil && c.reply.bool(2) {
 			if taken.Aside, err = s.asideLanes(ctx, c.shard, "*"); err == nil {
 				taken.Held, err = s.holds(ctx, c.shard, found.Now)

@@ -224,3 +224,23 @@ func TestWhatGoesBeforeItsRequestIsReadAgainIsNotStoredAgain(t *testing.T) {
 	s.write(0, again)
 	s.expectDue("")
 }
+
+func TestNotesThatARebuildDropsDoNotHidePendingSchedules(t *testing.T) {
+	s := newOneShard(t)
+	s.notes = true
+	s.write(0, entry.Entry{ID: "unknown", Kind: entry.Cancel})
+	s.must(s.Distrust(t.Context(), 0, false))
+	r, err := s.Reset(t.Context(), 0, nil, map[entry.Source]shard.Checkpoint{partitionSource(0): s.stored[0]}, shard.JournalPosition{})
+	s.must(err)
+	var ids []string
+	for _, raw := range s.scan() {
+		ids = append(ids, raw.ID)
+	}
+	s.must(r.Sift(t.Context(), ids, nil))
+	s.must(r.Open(t.Context(), shard.Saved{}))
+
+	s.schedule("orders", "a")
+	if pending := s.status().Pending; pending != 1 {
+		t.Errorf("%d are pending, want 1", pending)
+	}
+}

@@ -24,6 +24,8 @@ type oneShard struct {
 	redis  redis.UniversalClient
 	lease  shard.Lease
 	stored [2]shard.Checkpoint
+	// notes makes write leave them.
+	notes bool
 }
 
 func partitionSource(partition int) entry.Source {
@@ -68,7 +70,7 @@ func (s *oneShard) write(partition int, e entry.Entry) {
 		change.Route, change.At, change.ExpiresAt = &route, e.FireAt(), e.ExpiresAt()
 	}
 	s.stored[partition] = shard.Checkpoint{Offset: from.Offset + 1, Arrival: e.Arrival, Known: true}
-	writes := []shard.Write{{Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
+	writes := []shard.Write{{Notes: s.notes, Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
 	s.Write(s.t.Context(), writes)
 	s.must(writes[0].Err)
 }

@@ -100,6 +100,9 @@ func (s *scheduler) judge(d *delivery, inHand *handIndex) bool {
 		e.Kind = delay.EventIgnored
 	case note.Kind == entry.NoteUncertain, e.Due != 0 && sh.mayHaveSent(note.Schedule, e.Due):
 		e.Kind = delay.EventUncertain
+	case note.Kind == entry.NoteNotPending && d.Arrival <= sh.lostAt:
+		// The note may be from an old copy, and its cancel have stopped a schedule that was read after that.
+		e.Kind = delay.EventUncertain
 	case note.Kind == entry.NoteNotPending, note.Over:
 		e.Kind = delay.EventNotPending
 	case note.Kind == entry.NoteCancelled:

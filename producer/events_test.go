@@ -33,6 +33,21 @@ func TestAFaultHidesNothingOfWhatIsRequestedAfterIt(t *testing.T) {
 	}
 }
 
+func TestACancelFromBeforeALossIsNotSaidToHaveStoppedNothing(t *testing.T) {
+	loss := simStart.Add(-time.Minute).UnixMilli()
+	for arrival, want := range map[int64]delay.EventKind{loss: delay.EventUncertain, loss + 1: delay.EventNotPending} {
+		s := &script{scheduler: newScheduler(rules{trust: simTrust}, []int{0}), t: t, now: simStart}
+		s.after(0, claimed{shards: []shard.Claimed{{Lease: shard.Lease{Owner: "me"}, LostAt: loss}}})
+		s.eventsOn = true
+		d := &delivery{Item: new(shard.Item), shard: s.shards[0], note: &entry.Note{Kind: entry.NoteNotPending}}
+		d.Arrival = arrival
+		s.judge(d, new(handIndex))
+		if e, _ := delay.ReadEvent([]byte("a"), d.message.Value); e.Kind != want {
+			t.Errorf("%d ms after the loss: %s, want %s", arrival-loss, d.message.Value, want)
+		}
+	}
+}
+
 func TestTheJournalNamesANoteWhicheverRequestWasReadSecond(t *testing.T) {
 	schedule := journal.Request{ID: "note", Source: entry.Source{Partition: 1}, Offset: 10}
 	replacement := journal.Request{ID: "note", Source: entry.Source{Partition: 2}, Offset: 20}

@@ -89,6 +89,8 @@ type shardState struct {
 	claimedBefore bool                       // in this generation
 	// unsure is a fire time up to which an entry may have gone, though nothing records it.
 	unsure int64
+	// lostAt is when the shard last lost requests, or 0.
+	lostAt int64
 	// since is a time that the frontier has to pass, since Redis may have lost cancels whose events are written.
 	since int64
 	// ensured means that an ensure may come for a schedule that has just been finished.
@@ -225,7 +227,7 @@ func (e claimed) apply(s *scheduler) {
 	}
 	for _, c := range e.shards {
 		sh := s.shard(c.Shard)
-		sh.ensured = sh.ensured || ensured
+		sh.ensured, sh.lostAt = sh.ensured || ensured, c.LostAt
 		s.noteDoubt(sh, c.Crashed || c.Unowned && everWorked, c.Unsure)
 		sh.lease, sh.marks, sh.aside = c.Lease, e.marks, make(map[shard.Lane]bool)
 		sh.next, sh.nextExpiry, sh.err, sh.troubles, sh.holds, sh.permits = 0, shard.Never, nil, nil, nil, nil

@@ -7,7 +7,8 @@
 --
 -- ARGV: how long a cancel is remembered; the pass's last step ('' for none) and this one;
 --   '1' to clear tombstones; the number of sources; (source, its checkpoint, 'frontier horizon' or '') for each;
---   the number of windows; (which request, the window's id, bytes and opening) for each; then (id, entry's head) for each request.
+--   the number of windows; (which request, the window's id, bytes and opening) for each; then for each request
+--   (id, entry's head, '1' if an unstored ensure for the id may come before it).
 -- Returns: {1, 1 if the chain is whole, entries and tombstones removed, entries alone}; or with nothing changed, {0} if a
 --   checkpoint was not as expected, or the lanes that it needs declared.
 local fields = stateWhileLoading('format', 'ahead')
@@ -29,8 +30,8 @@ for _ = 1, tonumber(take()) do
     needed[#needed + 1] = sub(found, 2, 15) .. id
   end
 end
-for request = 1, (#ARGV - taken) / 2 do
-  local id, new = take(), take()
+for request = 1, (#ARGV - taken) / 3 do
+  local id, new, followsEnsure = take(), take(), take() == '1'
   local old = not ignored[request] and call('HGET', ENTRIES, id)
   local kind = kindOf(old)
   -- A window that is not stored yet may have a request with one ignored, so only the others are sure to win.
@@ -39,8 +40,8 @@ for request = 1, (#ARGV - taken) / 2 do
     cancelAlls[id] = (not rival or supersedes(new, rival)) and {new, old} or cancelAlls[id]
   elseif kind and kind < FINISHED and ignored[request] == nil and wins(id, new, old) then
     local member, ref = sub(old, 2, 15) .. id, sub(old, 24, 31)
-    losers[id] = {member, ref, old, need(laneOf(member, targetOf(ref)))}
-  elseif kind and kind >= FINISHED and not supersedes(new, old) then
+    losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), followsEnsure and new}
+  elseif kind and kind >= FINISHED and (not supersedes(new, old) or isFromLater(old, new)) then
     needed[#needed + 1] = sub(old, 2, 15) .. id
   end
 end
@@ -58,16 +59,30 @@ for id, found in pairs(cancelAlls) do
   askForSweep(id)
 end
 
-local gone, removed, routes, unindexed = {}, {}, {}, {}
+-- An ensure that found nothing would start the schedule again. It finds a placeholder instead, and changes nothing.
+local function leavePlaceholder(id, request)
+  local at = timestampAt(byte(request, 23))
+  local placeholder = sub(request, 1, 14) .. '\0' .. sub(request, 16, 22) .. string.char(FINISHED) .. sub(request, at, at + 5)
+  needed[#needed + 1] = sub(placeholder, 2, 15) .. id
+  call('HSET', ENTRIES, id, placeholder)
+  call('ZADD', TOMBSTONES, digits(uint48(request, at) + ttl), needed[#needed])
+end
+
+local gone, stopped, removed, routes, unindexed = {}, 0, {}, {}, {}
 for id, loser in pairs(losers) do
-  local member, ref, old, lane = unpack(loser)
+  local member, ref, old, lane, afterEnsure = unpack(loser, 1, 5)
   if lane then
-    gone[#gone + 1], routes[ref] = id, (routes[ref] or 0) - 1
+    stopped, routes[ref] = stopped + 1, (routes[ref] or 0) - 1
     table.insert(listIn(removed, lane), member)
     listLabels(unindexed, id, old)
+    if afterEnsure then
+      leavePlaceholder(id, afterEnsure)
+    else
+      gone[#gone + 1] = id
+    end
   end
 end
-if #gone > 0 then
+if stopped > 0 then
   noteBlindness()
 end
 changeLanes(removed, {})
@@ -110,4 +125,4 @@ if whole then
 end
 each('HDEL', ENTRIES, gone)
 recordCounts()
-return {1, whole and 1 or 0, #gone, #gone - #cleared}
+return {1, whole and 1 or 0, stopped + #cleared, stopped}

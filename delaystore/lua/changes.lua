@@ -29,7 +29,7 @@ local function storeChanges(at, beats, dropped, notes)
 
   -- Reading ahead has not checked these against the requests that it has passed.
   if call('HDEL', STATE, 'ahead') == 1 then
-    forget('^[ap]:')
+    forget(STATE, '^[ap]:')
     summarise()
   end
 
@@ -42,10 +42,13 @@ local function storeChanges(at, beats, dropped, notes)
     local new, window = ARGV[entryAt + i], dropped and dropped[i]
     if not window then
       rival = rival and kindOf(rival) and rival
-      local won = not rival or beats and beats(id, new, rival)
+      local won, witness = not rival, nil
+      if rival and beats then
+        won, witness = beats(id, new, rival)
+      end
       winners[id] = won and i or winners[id]
       if notes and (rival or #new == TOMBSTONE_BYTES) then
-        notes.meet(i, id, new, rival, won, names)
+        notes.meet(i, id, new, witness or rival, won, names)
       end
     elseif window ~= true then
       notes.ignore(i, id, new, window, names)

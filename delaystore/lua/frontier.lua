@@ -50,12 +50,11 @@ local function summarise()
   return horizon, horizonAhead
 end
 
--- Deletes the fields of the state hash whose names match a pattern.
-local function forget(pattern)
-  local fields = call('HGETALL', STATE)
+-- Deletes the fields of a hash whose names match a pattern.
+local function forget(key, pattern)
+  local fields, matching = call('HGETALL', key), {}
   for i = 1, #fields, 2 do
-    if string.find(fields[i], pattern) then
-      call('HDEL', STATE, fields[i])
-    end
+    matching[#matching + 1] = string.find(fields[i], pattern) and fields[i] or nil
   end
+  each('HDEL', key, matching)
 end

@@ -3,11 +3,6 @@
 -- What lies between a note's head and its kind: it is due NOTE_WAIT after its arrival, as a varint of two bytes, and has no key.
 local NOTE_PROGRESS, KIND_AT = string.char(0, 128 + 2 * NOTE_WAIT % 128, math.floor(2 * NOTE_WAIT / 128), 1), 36
 
--- After a snapshot, a request meets what was stored at or after its first reading.
-local function isFromLater(old, new)
-  return samePartition(old, new) and uint48(old, 8) >= uint48(new, 8)
-end
-
 -- Returns as much of a schedule as an event needs: its head and progress, and its origin if it has one.
 local function outlineOf(entry)
   local labels, at = labelsOf(entry)

@@ -104,6 +104,11 @@ local function samePartition(a, b)
   return sub(a, 16, 22) == sub(b, 16, 22)
 end
 
+-- After a snapshot or a full Redis, a request meets what was stored at or after its first reading.
+local function isFromLater(old, new)
+  return samePartition(old, new) and uint48(old, 8) >= uint48(new, 8)
+end
+
 local function timestampAt(kind)
   return kind >= FINISHED and 24 or kind >= OWN_TIMESTAMP and 32 or 2
 end

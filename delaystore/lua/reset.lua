@@ -11,7 +11,7 @@ if not current or not chained and lastStep ~= '' then
   return {0}
 end
 if not chained then
-  forget('^[ctap]:')
+  forget(STATE, '^[ctap]:')
   call('HDEL', STATE, 'owner', 'pin', 'ahead', 'loaded', 'changed', 'unsaved', 'snapshot', 'journaled')
   call('HSET', STATE, 'format', FORMAT, 'shards', '16', 'rebuild', step, 'sources', take())
   call('HSET', STATE, 'journal', take())
@@ -47,5 +47,7 @@ if #lanes > 0 or not (empty(TOMBSTONES) and empty(EXPIRIES) and empty(LABELS) an
   return {1, 1}
 end
 call('DEL', ASIDE, TROUBLES, HOLDS)
+-- The sift needs the routes' names, and counts their schedules anew.
+forget(ROUTES, '^c')
 recordCounts()
 return {1, 0}

@@ -52,8 +52,11 @@
 // schedule's route name and first bytes, each after a length of two bytes. A late finish appends
 // the schedule's new head and progress after a length of one byte, which is 0 if nothing is left.
 //
-// A cancel that meets another request of the same millisecond is also kept, as a tombstone under
+// A cancel that yields to another request of the same millisecond is kept too, as a tombstone under
 // 256 zero bytes + id, until every horizon is 1 s past it. It stops that millisecond's schedules
-// from other partitions in any order of reading. Its topic and partition are zero if it stands for
-// cancels from two partitions.
+// from other partitions in any order of reading. In format 1, its topic and partition are zero if
+// it stands for cancels from two partitions.
+//
+// A finished tombstone of size class 0 is a placeholder. It has the version of a request that was
+// applied ahead of a full Redis, and yields to that request once there is room to store it.
 package entry

@@ -101,6 +101,8 @@ type Change struct {
 	Quiet bool
 	// Labelled is set for a schedule with labels, and Ensure for a request that says so.
 	Labelled, Ensure bool
+	// FollowsEnsure means that reading ahead may have passed an ensure for the id.
+	FollowsEnsure bool
 }
 
 // ArrivalSlack is how far, in milliseconds, an arrival may be ahead of Redis's time. An instance's idea of that time may trail

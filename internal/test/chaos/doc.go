@@ -51,7 +51,7 @@
 // With CLUSTER=true there are three brokers and a Redis Cluster of three nodes with no replicas. A
 // server's fault then strikes one node, and a network fault all of an instance's links.
 //
-// A kill that misses its moment is listed as missed and tried again, up to three times in all.
+// A kill that misses its moment is listed as missed and tried again, up to five times in all.
 //
 // Any finding that is not allowed fails the run. So does a run with too few cancels that raced,
 // faults that met traffic, or harmless faults far enough from the others for a duplicate to be

@@ -32,7 +32,7 @@ const (
 	// retryFor outlasts the run, so that the failing target is owed every delivery.
 	retryFor = 2 * time.Hour
 	// attempts is how often a fault that aims at a moment is inflicted before the run goes on without it.
-	attempts = 3
+	attempts = 5
 )
 
 // rig is the system under test.
@@ -102,12 +102,9 @@ func (n *node) awaitHTTP() {
 func (r *rig) strike(b burst, traffic *load) []checker.Fault {
 	var faults []checker.Fault
 	for _, blow := range b.blows {
-		faults = append(faults, r.inflict(blow)...)
+		faults = append(faults, r.inflict(blow, traffic)...)
 	}
-	easing := time.AfterFunc(slowRecovery, func() { traffic.eased.Store(true) })
-	r.awaitRecovery()
-	easing.Stop()
-	traffic.eased.Store(false)
+	r.awaitRecovery(traffic)
 	for i := range faults {
 		faults[i].Since, faults[i].Recovered = faults[0].Start, now()
 	}
@@ -116,7 +113,7 @@ func (r *rig) strike(b burst, traffic *load) []checker.Fault {
 }
 
 // inflict returns a fault for each attempt, since one that misses its moment does harm too.
-func (r *rig) inflict(b blow) (faults []checker.Fault) {
+func (r *rig) inflict(b blow, traffic *load) (faults []checker.Fault) {
 	for range attempts {
 		starts := r.retention.logStarts()
 		f := checker.Fault{Kind: b.name, Cause: b.cause, Hindrance: b.hindrance, LogStarts: starts[:], Start: now()}
@@ -130,14 +127,17 @@ func (r *rig) inflict(b blow) (faults []checker.Fault) {
 		if faults = append(faults, f); !r.missed {
 			break
 		}
+		r.awaitRecovery(traffic) // or the moment may not come again
 	}
 	return faults
 }
 
 // awaitRecovery waits until the instances say that they have caught up. Their word only paces the
 // run: a false one would narrow the time in which the checker allows a duplicate.
-func (r *rig) awaitRecovery() {
+func (r *rig) awaitRecovery(traffic *load) {
 	const interval, calmLooks, looksPerComplaint = 300 * time.Millisecond, 2, 20
+	defer traffic.eased.Store(false)
+	defer time.AfterFunc(slowRecovery, func() { traffic.eased.Store(true) }).Stop()
 	began := time.Now()
 	for looks, calm := 1, 0; calm < calmLooks; looks++ {
 		time.Sleep(interval)

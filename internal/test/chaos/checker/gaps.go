@@ -68,8 +68,12 @@ func (a *audit) diedWaiting(o *Output) bool {
 
 // freedMemory reports whether a full Redis may have applied the request with no room for a note. A cancel has its verdict later.
 func (a *audit) freedMemory(rival *Request) bool {
-	return rival.Action != Cancel && slices.ContainsFunc(a.faults, func(f Fault) bool {
-		return f.Full && rival.Acked >= f.Since-timely && rival.Timestamp <= f.End+inFlight
+	return rival.Action != Cancel && a.metFullRedis(rival)
+}
+
+func (a *audit) metFullRedis(r *Request) bool {
+	return slices.ContainsFunc(a.faults, func(f Fault) bool {
+		return f.Full && r.Acked >= f.Since-timely && r.Timestamp <= f.End+inFlight
 	})
 }
 

@@ -1,6 +1,9 @@
 package checker
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // History is all that is known of a run that has ended: nothing is pending or in flight.
 type History struct {
@@ -36,7 +39,9 @@ const (
 	Targets
 )
 
-func (t Target) String() string { return [...]string{"main", "paused", "limited", "failing"}[t] }
+func (t Target) String() string {
+	return cmp.Or(map[Target]string{Main: "main", Paused: "paused", Limited: "limited", Failing: "failing"}[t], "none")
+}
 
 // Span is a stretch of time. That of a pause, an outage or a limit lasts from its
 // acknowledgement until its end was first asked for.

@@ -70,7 +70,9 @@ func (a *audit) hearIgnored(e *Event, source *Request) (flaw string) {
 func (a *audit) judgeIgnored(r *Request) {
 	events := a.said.ignored[r]
 	if a.ignored[r] && len(events) == 0 {
-		a.missEvent(a.dropped(r.Timestamp), "%s was ignored", r)
+		// A full Redis says nothing of an ensure whose schedule a later request has stopped.
+		overtaken := r.Ensure && slices.ContainsFunc(a.byID[r.ID], func(later *Request) bool { return later.Offset > r.Offset && a.metFullRedis(later) })
+		a.missEvent(overtaken || a.dropped(r.Timestamp), "%s was ignored", r)
 	}
 	for i := 1; i < len(events); i++ {
 		a.traceRepeat(events[i-1], events[i])
