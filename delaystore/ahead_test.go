@@ -7,6 +7,14 @@ import (
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
+// ensured is an id in shard 0 that readAhead has seen an ensure for.
+var ensured = func() (id string) {
+	for id = "e"; entry.ShardOf(id) != 0; {
+		id += "e"
+	}
+	return id
+}()
+
 // readAhead takes a step in which both partitions are read through the given time, and partition 1 has the requests.
 func (s *oneShard) readAhead(l *shard.Lookahead, through int64, requests ...entry.Entry) {
 	s.t.Helper()
@@ -16,7 +24,7 @@ func (s *oneShard) readAhead(l *shard.Lookahead, through int64, requests ...entr
 	}
 	for _, e := range requests {
 		e.Source, e.Offset, e.Arrival, e.Run = partitionSource(1), 1000, e.Timestamp, 1
-		l.Changes = append(l.Changes, shard.Change{ID: e.ID, Data: e.Append(nil, entry.NewRoute("orders", "requests"))})
+		l.Changes = append(l.Changes, shard.Change{ID: e.ID, Data: e.Append(nil, entry.NewRoute("orders", "requests")), FollowsEnsure: e.ID == ensured})
 	}
 	steps := []shard.Lookahead{*l}
 	s.ReadAhead(s.t.Context(), steps)
@@ -60,5 +68,24 @@ func TestReadingAheadClearsOnlyTheTombstonesThatNoUnreadRequestNeeds(t *testing.
 	s.finish(s.expectDue("replacement"))
 	if s.readAhead(&pass, longAgo+5000); s.ids() != "needed recent replacement" {
 		t.Errorf("%q are left", s.ids())
+	}
+}
+
+func TestAPlaceholderIsNotTakenForFreeMemoryOrForAFinishedSchedule(t *testing.T) {
+	s := newOneShard(t)
+	s.schedule("orders", ensured)
+	var pass shard.Lookahead
+	if s.readAhead(&pass, longAgo, entry.Entry{ID: ensured, Kind: entry.Cancel, Timestamp: longAgo + 20}); pass.Stopped != 1 || pass.Removed != 0 {
+		t.Errorf("%d are stopped and %d removed, want 1 and 0", pass.Stopped, pass.Removed)
+	}
+	if found, err := s.Lookup(t.Context(), ensured); err != nil || found.Entry != nil {
+		t.Errorf("a look-up found %+v, %v", found.Entry, err)
+	}
+
+	s.notes = true
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: ensured, Timestamp: longAgo + 10})
+	if notes := s.readNotes(); len(notes) != 1 || notes[0].Kind != entry.NoteUncertain {
+		t.Errorf("a schedule that lost to it left %+v, want one uncertain note", notes)
 	}
 }

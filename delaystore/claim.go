@@ -39,7 +39,7 @@ func (s *Store) Claim(ctx context.Context, shards []int, watched []shard.Watched
 	for _, c := range calls {
 		found := &before[slices.Index(shards, c.shard)]
 		taken := shard.Claimed{Lease: shard.Lease{Shard: c.shard, Owner: owner, Finishes: c.reply.int(1)}, Unsure: found.Unsure, Unowned: found.Owner == ""}
-		taken.Crashed, taken.LostAt = !taken.Unowned && !found.Released, c.reply.int(3)
+		taken.Crashed, taken.LostAt = !taken.Unowned && !found.Released, lastArrivalBefore(c.reply.int(3), found.Checkpoints)
 		if err = c.refusal(shard.ErrFenced); err == nil && c.reply.bool(2) {
 			if taken.Aside, err = s.asideLanes(ctx, c.shard, "*"); err == nil {
 				taken.Held, err = s.holds(ctx, c.shard, found.Now)
@@ -51,6 +51,15 @@ func (s *Store) Claim(ctx context.Context, shards []int, watched []shard.Watched
 		claimed = append(claimed, taken)
 	}
 	return claimed, nil
+}
+
+// lastArrivalBefore allows for a fast clock, which dates a request after the loss that followed it.
+func lastArrivalBefore(loss int64, checkpoints map[entry.Source]shard.Checkpoint) int64 {
+	last := loss
+	for _, c := range checkpoints {
+		last = max(last, min(c.Arrival, loss+shard.ArrivalSlack))
+	}
+	return last
 }
 
 // holds leaves out those that have ended.

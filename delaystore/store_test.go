@@ -135,6 +135,27 @@ func (s *oneShard) expectDue(want string) []shard.Item {
 	return r.Items
 }
 
+func (s *oneShard) readNotes() (notes []*entry.Note) {
+	s.t.Helper()
+	for _, item := range s.read(shard.Never).Items {
+		note, err := entry.DecodeNote(&item.Entry)
+		s.must(err)
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func TestALossCoversWhatAFastClockSentJustBeforeIt(t *testing.T) {
+	s := newOneShard(t)
+	ahead := s.status().Now + shard.ArrivalSlack
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel, Timestamp: ahead})
+	s.must(s.Disown(t.Context(), 0))
+	claimed, err := s.Claim(t.Context(), []int{0}, nil, confirmed)
+	if s.must(err); claimed[0].LostAt < ahead {
+		t.Errorf("the loss is put %d ms before a request that it may concern", ahead-claimed[0].LostAt)
+	}
+}
+
 func TestNothingIsReadPastTheLowestFrontier(t *testing.T) {
 	s := newOneShard(t)
 	s.must(s.claim(confirmed))

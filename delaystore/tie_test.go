@@ -46,9 +46,8 @@ func TestTheCauseOfAStopInATieIsNeverAnEarlierCancel(t *testing.T) {
 				s.must(s.claim(confirmed))
 				s.writeTied(logs, order)
 				stopped := 0
-				for _, item := range s.read(shard.Never).Items {
-					note, err := entry.DecodeNote(&item.Entry)
-					if s.must(err); note.Schedule == nil {
+				for _, note := range s.readNotes() {
+					if note.Schedule == nil {
 						continue
 					}
 					if stopped++; note.CauseSource == note.Schedule.Source && note.CauseOffset < note.Schedule.Offset {
@@ -61,6 +60,48 @@ func TestTheCauseOfAStopInATieIsNeverAnEarlierCancel(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAReleasedWitnessOfTwoPartitionsStopsAScheduleWithoutBeingItsCause(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.writeTied([2]string{"x", "x"}, []int{0, 1})
+	witness := entry.Entry{ID: strings.Repeat("\x00", 256) + "id", Kind: entry.Cancel, Timestamp: longAgo, Arrival: longAgo}
+	s.must(s.redis.HSet(t.Context(), s.keys[0].prefix+"entries", witness.ID, witness.Append(nil, entry.Route{})).Err())
+	s.notes = true
+	s.writeTied([2]string{"", "a"}, []int{1})
+	if notes := s.readNotes(); len(notes) != 1 || notes[0].CauseSource != partitionSource(1) {
+		t.Errorf("got the notes %+v, want one with a real partition as its cause", notes)
+	}
+}
+
+func TestACancelFromASnapshotStillWinsATieOnceItsOwnPartitionHasReplacedIt(t *testing.T) {
+	s := newOneShard(t)
+	s.writeTied([2]string{"x"}, []int{0})
+	saved, checkpoint := s.scan()[0], s.stored[0]
+	s.writeTied([2]string{"a"}, []int{0})
+
+	s.must(s.Distrust(t.Context(), 0, false))
+	r, err := s.Reset(t.Context(), 0, nil, map[entry.Source]shard.Checkpoint{partitionSource(0): checkpoint}, shard.JournalPosition{})
+	s.must(err)
+	var gone []string
+	var kept []shard.Change
+	route := entry.NewRoute("orders", "requests")
+	for _, raw := range s.scan() {
+		if raw.ID == "id" {
+			kept = append(kept, shard.Change{ID: raw.ID, Data: []byte(raw.Data), Route: &route, At: longAgo})
+		} else {
+			gone = append(gone, raw.ID)
+		}
+	}
+	s.must(r.Sift(t.Context(), gone, kept))
+	s.must(r.Load(t.Context(), []shard.Change{{ID: saved.ID, Data: []byte(saved.Data), Kind: entry.Cancel, At: longAgo}}, shard.Rebuild{}))
+	s.must(r.Open(t.Context(), shard.Saved{}))
+
+	s.stored[0] = checkpoint
+	s.must(s.claim(confirmed))
+	s.writeTied([2]string{"a", "b"}, []int{0, 1})
+	s.expectDue("a")
 }
 
 // writeTied stores two partitions' logs, taking the next request from each partition that order names.

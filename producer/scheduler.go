@@ -89,7 +89,7 @@ type shardState struct {
 	claimedBefore bool                       // in this generation
 	// unsure is a fire time up to which an entry may have gone, though nothing records it.
 	unsure int64
-	// lostAt is when the shard last lost requests, or 0.
+	// lostAt is as in shard.Claimed.
 	lostAt int64
 	// since is a time that the frontier has to pass, since Redis may have lost cancels whose events are written.
 	since int64

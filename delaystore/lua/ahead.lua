@@ -9,7 +9,7 @@
 --   '1' to clear tombstones; the number of sources; (source, its checkpoint, 'frontier horizon' or '') for each;
 --   the number of windows; (which request, the window's id, bytes and opening) for each; then for each request
 --   (id, entry's head, '1' if an unstored ensure for the id may come before it).
--- Returns: {1, 1 if the chain is whole, entries and tombstones removed, entries alone}; or with nothing changed, {0} if a
+-- Returns: {1, 1 if the chain is whole, fields deleted, schedules stopped}; or with nothing changed, {0} if a
 --   checkpoint was not as expected, or the lanes that it needs declared.
 local fields = stateWhileLoading('format', 'ahead')
 local ttl, lastStep, step, clears = tonumber(take()), take(), take(), take() == '1'
@@ -125,4 +125,4 @@ if whole then
 end
 each('HDEL', ENTRIES, gone)
 recordCounts()
-return {1, whole and 1 or 0, stopped + #cleared, stopped}
+return {1, whole and 1 or 0, #gone, stopped}

@@ -8,7 +8,14 @@ if not chained then
 end
 -- What the shard has from the same partition is no older, or the log will correct it.
 local function beats(id, new, old)
-  return sub(new, 16, 22) ~= sub(old, 16, 22) and #id <= 256 and wins(id, new, old)
+  if #id > 256 then
+    return false
+  elseif not samePartition(new, old) then
+    return wins(id, new, old)
+  elseif byte(new, 23) == CANCEL then
+    wins(id, old, new) -- as in the first reading, a tie leaves its witness
+  end
+  return false
 end
 if not storeChanges(4, beats) then
   return {UNDECLARED, undeclared}

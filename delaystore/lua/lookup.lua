@@ -9,6 +9,7 @@ local length, found = tonumber(take()), {}
 while taken < #ARGV do
   local id = take()
   local entry = call('HGET', ENTRIES, id) or ''
+  entry = isPlaceholder(entry) and '' or entry -- its request is still to be read
   local route = call('HGET', ROUTES, 'n' .. sub(entry, 24, 31)) or ''
   local lane = call('HGET', ASIDE, sub(entry, 2, 15) .. id) or string.match(route, '^%S*')
   local cancel = sweep and isSchedule(entry) and cancelOf(id, entry)

@@ -81,7 +81,7 @@ local function takeNotes(at)
     elseif stops then
       add('r', id, new, old, new, names)
     elseif not won and oldKind and kind < FINISHED then
-      add(oldKind ~= CANCEL and 'r' or blind and 'u' or claim(id, old) and 'c' or 'r', id, new, new, old, names)
+      add(isPlaceholder(old) and 'u' or oldKind ~= CANCEL and 'r' or blind and 'u' or claim(id, old) and 'c' or 'r', id, new, new, old, names)
     end
   end
 

@@ -119,6 +119,10 @@ local function kindOf(entry)
   return kind and #entry >= timestampAt(kind) + 5 and kind or nil
 end
 
+local function isPlaceholder(entry)
+  return byte(entry, 23) == FINISHED and byte(entry, 15) == 0
+end
+
 local function isSchedule(entry)
   return (kindOf(entry) or FINISHED) < FINISHED
 end

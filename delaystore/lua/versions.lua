@@ -1,9 +1,5 @@
 -- Shared by the scripts that choose between two requests for one id.
 
-local function isPlaceholder(entry)
-  return byte(entry, 23) == FINISHED and byte(entry, 15) == 0
-end
-
 local function supersedes(new, old)
   local newKind, oldKind = byte(new, 23), byte(old, 23)
   if samePartition(new, old) then
@@ -53,7 +49,7 @@ local function wins(id, new, old)
   elseif oldKind == CANCEL and not won then
     return false
   elseif kindOf(found) and uint48(found, 24) == time and not samePartition(found, new) then
-    return false, found
+    return false, sub(found, 16, 22) ~= string.rep('\0', 7) and found or nil -- format 1's may name no partition
   elseif oldKind == CANCEL then
     storeWitness(id, old, found)
   end

@@ -16,6 +16,6 @@ type Lookahead struct {
 	Err error
 	// Broken means that the shard was written to or rolled back, so that the pass records no more times.
 	Broken bool
-	// Removed counts the schedules and the tombstones, and Stopped the schedules alone.
+	// Removed counts the schedules and tombstones that left nothing behind, and Stopped all the schedules.
 	Removed, Stopped int64
 }

@@ -28,7 +28,7 @@ type Claimed struct {
 	Held map[Lane]int64
 	// Unsure is a fire time up to which an entry may have gone, though nothing records it.
 	Unsure int64
-	// LostAt is when the shard last lost requests, or 0.
+	// LostAt is the latest arrival that the shard's last loss of requests may concern.
 	LostAt int64
 	// Crashed means that the last owner did not release it, and Unowned that it is new, or has lost what it knew of its owners.
 	Crashed, Unowned bool
