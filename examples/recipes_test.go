@@ -40,6 +40,7 @@ func TestTheShellRecipesWorkInDev(t *testing.T) {
 		{"Throttle", "Sent", "bridge history digest:7 | tail -n+2 | cut -c27-33 | sort", "deliver\nignored\nignored"},
 		{"Delete an account", "renewal:42", "bridge list --json --label user:42 | wc -l; bridge history renewal:42 | grep -c cancelled", "0\n1"},
 		{"Keep crons in Git", "Added 2, changed 0 and removed 0", "sed 1d crons.jsonl | bridge apply - --label app:billing --prune >&2; bridge list --label app:billing --json | cut -d'\"' -f4", "weekly-report"},
+		{"Load a file", "", "bridge list --target trials --json | cut -d'\"' -f4; bridge history trial:6 | grep -c not-pending", "trial:7\n1"},
 	} {
 		t.Run(c.heading, func(t *testing.T) {
 			enter := "cd '" + t.TempDir() + "'\n"

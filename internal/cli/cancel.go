@@ -52,9 +52,6 @@ With --wait, the exit status says what the cancel did:
 	cmd.Flags().StringVar(&f.revision, "revision", "", "cancel only if the schedule still has this `revision`, which get --json shows")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 	f.id.addTo(cmd)
-	for _, other := range []string{"wait", "revision", "base64"} {
-		cmd.MarkFlagsMutuallyExclusive("label", other)
-	}
 	return cmd
 }
 
@@ -63,6 +60,11 @@ func (f *cancelFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	case cmd.Flags().Changed("label") && len(args) > 0:
 		return errors.New("give an id or --label, not both")
 	case cmd.Flags().Changed("label"):
+		for _, other := range []string{"wait", "revision", "base64"} {
+			if cmd.Flags().Changed(other) {
+				return fmt.Errorf("--%s is for one id, so leave it out with --label", other)
+			}
+		}
 		return nil
 	case len(args) == 2 && f.wait == bareWait && isWait(args[0]) != isWait(args[1]):
 		return nil // a flag whose value may be left out takes one only after =, which few would guess
@@ -160,7 +162,7 @@ func (f *cancelFlags) report(cmd *cobra.Command, v *admin.Verdict) error {
 	switch v.Result {
 	case delay.EventCancelled:
 		if !f.asJSON {
-			fmt.Fprintf(cmd.OutOrStdout(), "cancelled: what was due for %s from %s on is never delivered\n", terminalProse(v.Event.Target), v.Event.Due)
+			fmt.Fprintf(cmd.OutOrStdout(), "cancelled in time: it was due at %s, and will not be delivered to %s\n", v.Event.Due, terminalProse(v.Event.Target))
 		}
 		return nil
 	case delay.EventNotPending:

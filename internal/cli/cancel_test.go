@@ -156,6 +156,7 @@ func TestACancelRefusesAnEmptyRevisionAndPrintsTheAPIsObjects(t *testing.T) {
 	env := kit.New(t)
 	env.Vars["BRIDGE_REDIS_URL"] = "redis://" + kit.FreeAddr(t)
 	expectCommand(t, env.Vars, "cancel a --revision=", exitUsage, "nothing was cancelled")
+	expectCommand(t, env.Vars, "cancel --label user:42 --wait", exitUsage, "--wait is for one id")
 	expectCommand(t, env.Vars, "cancel a --json", 0, `{"id":"a","source":"`, `"warning":"`)
 	expectCommand(t, env.Vars, "cancel --label user:42 --json", 0, `{"label":"user:42","source":"`)
 }

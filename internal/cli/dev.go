@@ -47,7 +47,7 @@ func runDev(cmd *cobra.Command, withDemo bool) error {
 	kafka, err := embedded.StartKafkaBeside(s.KafkaBrokers[0], redis)
 	if err != nil {
 		return settings.Invalid("BRIDGE_KAFKA_BROKERS",
-			fmt.Sprintf("the embedded Kafka cannot %v; give it a free loopback address, such as localhost:9192", err))
+			fmt.Sprintf("the embedded Kafka cannot %v; unless bridge dev is running already, give it a free loopback address, such as localhost:9192", err))
 	}
 	defer kafka.Close()
 	listener, err := net.Listen("tcp", s.HTTPAddr)

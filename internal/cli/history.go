@@ -98,7 +98,7 @@ func describeEvent(e *admin.Event) string {
 	}
 	add(e.Code != "", string(e.Code))
 	add(e.Record != "", "as "+e.Record)
-	add(e.Cause != "", "the request was "+e.Cause)
+	add(e.Cause != "", "caused by "+e.Cause)
 	add(e.Target != "" && e.Kind != delay.EventDelivered, "for "+e.Target)
 	add(e.Due != 0, "due "+e.Due.String())
 	add(e.Run > 1, fmt.Sprint("run ", e.Run))

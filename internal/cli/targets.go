@@ -79,9 +79,10 @@ func steerTarget(cmd *cobra.Command, d *deployment, target string, steering admi
 		return writeJSONLines(cmd.OutOrStdout(), steered)
 	}
 	for _, warning := range steered.Warnings {
-		cmd.PrintErrln("bridge:", warning)
+		cmd.PrintErrln("bridge: warning:", warning)
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s; %d pending\n", target, cmp.Or(describePolicy(steered.Target), "not paused, no limit"), steered.Pending)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s; %d pending. Every instance obeys within 1 s.\n",
+		target, cmp.Or(describePolicy(steered.Target), "not paused, no limit"), steered.Pending)
 	return err
 }
 
