@@ -14,6 +14,8 @@ DELIVERY = at-least-once
 CLUSTER = false
 MUTANT =
 KEEP = false
+# Later releases break transactions when a lone broker restarts: see docs/exactly-once.md.
+CHAOS_KAFKA = $(or $(KAFKA_VERSION),$(if $(filter exactly-once,$(DELIVERY)),4.2.2))
 
 # As in a release, so that every target but the race detector's shares its compiled packages.
 export GOFLAGS := -trimpath $(GOFLAGS)
@@ -55,7 +57,7 @@ test-compose: ## Test the Compose stack with two bridges, of which one is killed
 	@scripts/test-compose.sh $(ARGS)
 
 chaos: ## Check the promises over a million requests and a hundred faults (about 10 minutes)
-	go test -tags=chaos -count=1 -v -timeout=60m $(ARGS) ./internal/test/chaos \
+	KAFKA_VERSION=$(CHAOS_KAFKA) go test -tags=chaos -count=1 -v -timeout=60m $(ARGS) ./internal/test/chaos \
 		-seed=$(SEED) -requests=$(REQUESTS) -faults=$(FAULTS) -duration=$(DURATION) -delivery=$(DELIVERY) -cluster=$(CLUSTER) -mutant=$(MUTANT) -keep=$(KEEP)
 
 chaos-short: ## The same with one fault of each kind (about 3 minutes)

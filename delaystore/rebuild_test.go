@@ -244,3 +244,26 @@ func TestNotesThatARebuildDropsDoNotHidePendingSchedules(t *testing.T) {
 		t.Errorf("%d are pending, want 1", pending)
 	}
 }
+
+func TestACancelHasAVerdictThoughAKeptNoteIsAboutTheScheduleThatItStops(t *testing.T) {
+	s := newOneShard(t)
+	s.notes = true
+	s.must(s.claim(confirmed))
+	s.write(1, entry.Entry{ID: "other", Kind: entry.Cancel})
+	before := s.stored[1]
+	s.write(1, entry.Entry{ID: "a"})
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
+	s.tick(shard.Never, shard.Never) // the tombstone goes, and the note stays
+
+	ticks := []shard.Tick{{Moves: []shard.Move{{Source: partitionSource(1), From: s.stored[1], To: before}}}}
+	s.Tick(t.Context(), ticks)
+	s.must(ticks[0].Err)
+	s.stored[1] = before
+	s.write(1, entry.Entry{ID: "a"})
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
+	if !slices.ContainsFunc(s.readNotes(), func(n *entry.Note) bool {
+		return n.Kind == entry.NoteUncertain && n.CauseSource == partitionSource(0) && n.CauseOffset == 1
+	}) {
+		t.Error("the second cancel has no note")
+	}
+}

@@ -24,7 +24,7 @@ local function takeNotes(at)
   for i = at + 3, at + 2 + ARGV[at + 2] do
     quiet[tonumber(ARGV[i])] = true
   end
-  local notes, ids, claimed, routeNames, frontier, blind = {}, {}, {}, {}, nil, nil
+  local notes, ids, claimed, stoppers, routeNames, frontier, blind = {}, {}, {}, {}, {}, nil, nil
 
   -- Until intake has caught up with a loss of data, a cancel may have had another verdict already.
   local function look()
@@ -46,6 +46,7 @@ local function takeNotes(at)
     ids[#ids + 1] = not notes[noteID] and noteID or nil
     notes[noteID] = sub(request, 1, 14) .. '\32' .. sub(request, 16, 22) .. '\1' .. ref .. NOTE_PROGRESS ..
       kind .. sub(cause, 16, 22) .. sub(cause, 8, 13) .. details
+    return noteID
   end
 
   -- A cancel that was read before its schedule has not been judged until its note can be read.
@@ -77,7 +78,8 @@ local function takeNotes(at)
     look()
     local stops = won and oldKind and oldKind < FINISHED
     if kind == CANCEL then
-      add(blind and 'u' or stops and 'c' or 'n', id, new, stops and old or new, new, names)
+      local noteID = add(blind and 'u' or stops and 'c' or 'n', id, new, stops and old or new, new, names)
+      stoppers[noteID] = stops and new or nil
     elseif stops then
       add('r', id, new, old, new, names)
     elseif not won and oldKind and kind < FINISHED then
@@ -103,9 +105,14 @@ local function takeNotes(at)
 
   local function store()
     local entries, scored, gone, members = {}, {}, {}, {}
-    for i, found in ipairs(#ids > 0 and call('HMGET', ENTRIES, unpack(ids)) or {}) do
-      local note = notes[ids[i]]
-      if note and not found then
+    local stored = #ids > 0 and call('HMGET', ENTRIES, unpack(ids)) or {}
+    for i, found in ipairs(stored) do
+      local note, cancel = notes[ids[i]], stoppers[ids[i]]
+      if found and cancel and sub(found, 2, 22) ~= sub(note, 2, 22) then
+        -- A rebuild has kept another request's note about the schedule, and this cancel still needs a verdict.
+        add('u', sub(ids[i], #NOTE_TAG + 15), cancel, cancel, cancel)
+        stored[#ids] = call('HGET', ENTRIES, ids[#ids])
+      elseif note and not found then
         local arrival, length = uint48(note, 2), #entries
         entries[length + 1], entries[length + 2] = ids[i], note
         -- What is decided is read before it is due, and without waiting for intake, so a backlog of cancels does not pile up in Redis.

@@ -89,7 +89,7 @@ func (j *Journal) awaitDecided(ctx context.Context, topic kafkaio.Topic, n int, 
 			break
 		}
 		if time.Since(began) > 2*kafkaio.TransactionTimeout {
-			return errors.New("a former owner's transaction is still open; check the transaction coordinators")
+			return errors.New("a former owner's transaction is still open; check the transaction coordinators, and see Kafka 4.3 and 4.4 in docs/exactly-once.md")
 		}
 		if !backoff.Sleep(ctx, min(5*time.Millisecond+time.Since(began)/10, 200*time.Millisecond)) {
 			return ctx.Err()

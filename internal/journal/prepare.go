@@ -32,6 +32,12 @@ type Obstacle struct{ Cause, Fix string }
 
 func (o *Obstacle) Error() string { return o.Cause + ". " + o.Fix }
 
+// DroppedMarkers is what to say of brokers that may drop a transaction's markers. They are not refused, since they may be patched.
+var DroppedMarkers = Obstacle{
+	"a broker is Kafka 4.3 or later. If a partition has no leader when a transaction ends, 4.3 and 4.4.0 can lose, repeat or block its records (KAFKA-20734)",
+	"Use Kafka 4.2 or a release with the fix, or keep three replicas and stop one broker at a time. See docs/exactly-once.md.",
+}
+
 func forbidden(name string) *Obstacle {
 	return &Obstacle{"the journal " + name + " is forbidden", statetopic.Grant(name)}
 }
@@ -45,6 +51,9 @@ func (j *Journal) Prepare(ctx context.Context) error {
 	err := j.publisher.ClearID(ctx, transactionalID(j.name, idsPerShard*entry.Shards))
 	if errors.Is(err, kafka.TransactionalIDAuthorizationFailed) {
 		return unauthorized(j.name)
+	}
+	if err == nil && j.kafka.MayDropMarkers(ctx) {
+		j.log.Warn(DroppedMarkers.Error())
 	}
 	return err
 }

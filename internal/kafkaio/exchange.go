@@ -147,7 +147,7 @@ func converse(conn io.ReadWriter, buf *[]byte, req kmsg.Request, res kmsg.Respon
 		return errors.New("the reply belongs to another request")
 	}
 	res.SetVersion(req.GetVersion())
-	if res.IsFlexible() {
+	if res.IsFlexible() && res.Key() != kmsg.ApiVersions.Int16() { // whose header has no tags in any version
 		kmsg.SkipTags(&frame)
 	}
 	if err := res.ReadFrom(frame.Src); err != nil {

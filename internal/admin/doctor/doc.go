@@ -12,6 +12,7 @@
 //   - Events: The same for the events topic, and whether any were dropped in the last hour.
 //   - Exactly once: If that is set: whether the brokers have transactions, and the rights and
 //     settings of the journal. Only a start shows a missing Write on the transactional ids.
+//   - Kafka release: Under exactly-once, whether a broker may drop a transaction's markers.
 //   - Transactions: Each request partition on which one has been open for 5 s.
 //   - Retention, with snapshots: Whether every shard has a snapshot, and no change has gone without
 //     one for half of a request topic's retention. It gives the outage that each topic allows, by

@@ -27,6 +27,9 @@ func (e *exam) checkJournal(ctx context.Context) {
 		e.fail(check, statetopic.Grant(stateTopic), "it needs the state topic, and %s is forbidden", stateTopic)
 		return
 	}
+	if e.kafka.MayDropMarkers(ctx) {
+		e.warn("kafka-release", journal.DroppedMarkers.Fix, "%s", journal.DroppedMarkers.Cause)
+	}
 	name := stateTopic + settings.JournalSuffix
 	err := journal.Check(ctx, e.kafka, name)
 	obstacle, lasts := errors.AsType[*journal.Obstacle](err)

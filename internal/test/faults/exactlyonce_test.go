@@ -301,6 +301,26 @@ func TestExactlyOnceIsRefusedWhereItCannotWork(t *testing.T) {
 	}
 }
 
+func TestBrokersThatMayDropMarkersAreNamed(t *testing.T) {
+	t.Parallel()
+	for level, named := range map[int16]bool{29: false, 30: true} {
+		t.Run(strconv.Itoa(int(level)), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, exactlyOnce)
+			proxy, vars := r.kafkaProxy()
+			proxy.Rewrite(kmsg.ApiVersions, func(reply kmsg.Response) {
+				reply.(*kmsg.ApiVersionsResponse).SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{{Name: "metadata.version", MinVersion: 7, MaxVersion: level}}
+			})
+			bridge := r.Spawn(vars)
+			bridge.AwaitReady()
+			doctor := kit.Run(t, bridge.Vars, "", kit.Binary(t), "doctor")
+			if logged := len(bridge.Log.Lines("KAFKA-20734")) > 0; logged != named || strings.Contains(doctor.Stdout, "KAFKA-20734") != named {
+				t.Errorf("in the log: %t, want %t; the doctor says:\n%s", logged, named, doctor.Stdout)
+			}
+		})
+	}
+}
+
 func TestAForbiddenTargetIsBlamedAlone(t *testing.T) {
 	onlyInFull(t)
 	t.Parallel()

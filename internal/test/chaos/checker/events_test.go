@@ -183,8 +183,11 @@ func TestEachCancelHasOneVerdict(t *testing.T) {
 			stopped(1, Replaced, NotPending)(s)
 		}
 	}
-	loss := faulted(RedisLoss, 20_500, 20_600)
+	loss, earlyLoss := faulted(RedisLoss, 20_500, 20_600), faulted(RedisLoss, 16_400, 16_500)
+	ofKeys := func(s *story) { s.Faults[0].Piecemeal = true }
 	try(t, map[string]trial{
+		"twice, well after a flush":         {then(stopped(0, Cancelled, Cancelled), earlyLoss), verdict{RepeatedEvent: 1}},
+		"twice, as lost keys are rebuilt":   {then(stopped(0, Cancelled, Cancelled), earlyLoss, ofKeys), nil},
 		"cancelled":                         {stopped(0, Cancelled), nil},
 		"none":                              {stopped(0), verdict{MissingEvent: 2}},
 		"none, in a fault":                  {then(stopped(0), loss, filled(19_000, 21_000)), verdict{MissingEvent: 2}},

@@ -77,10 +77,12 @@ func (a *audit) metFullRedis(r *Request) bool {
 	})
 }
 
-// traceRepeat holds an event to the rule for a duplicate on the main target.
+// traceRepeat holds an event to the rule for a duplicate on the main target. After lost keys, both copies may come in the
+// recovery: one from a note that was left, and one from the schedule that the rebuild brought back.
 func (a *audit) traceRepeat(earlier, later *Event) {
 	a.report.Events.Repeats++
-	if a.exactlyOnce || culpritAmong(a.exposed[Main], &Output{Written: earlier.Written}, &Output{Written: later.Written}, nil) < 0 {
+	rebuilt := slices.ContainsFunc(a.faults, func(f Fault) bool { return f.Piecemeal && f.Start <= earlier.Written && later.Written <= f.Recovered })
+	if a.exactlyOnce || !rebuilt && culpritAmong(a.exposed[Main], &Output{Written: earlier.Written}, &Output{Written: later.Written}, nil) < 0 {
 		a.report.note(RepeatedEvent, "%s, and %s", earlier, later)
 	}
 }
