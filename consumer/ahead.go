@@ -35,7 +35,7 @@ func (in *intake) newLookahead() *lookahead {
 		for i, a := range in.ledger.partitions {
 			moves[i] = shard.Move{Source: a.source, From: a.stored[n]}
 		}
-		l.shards = append(l.shards, shard.Lookahead{Shard: n, Moves: moves, Pass: rand.Text()[:8]})
+		l.shards = append(l.shards, shard.Lookahead{Shard: n, Moves: moves, Pass: rand.Text()[:8], Rebuilding: in.ledger.toRebuild() > 0})
 	}
 	return l
 }

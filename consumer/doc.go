@@ -70,6 +70,8 @@
 //   - It removes each stored schedule that a later request cancels or replaces. That frees memory,
 //     and gives a frontier of its own, so delivery goes on and cancels stay timely. If an ensure
 //     lies between the two, a placeholder keeps that from starting the schedule again.
+//   - It cannot judge an ensure, or a request that a window may ignore. In a rebuild such a request
+//     may have replaced a stored schedule once already, so that shard's delivery waits for intake.
 //   - If that frees next to nothing, it clears the tombstones that no unread request needs, before
 //     their time.
 //   - A write voids that frontier, since the pass has gone by the cancels of what is written now.

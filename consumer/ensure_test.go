@@ -227,3 +227,36 @@ func TestAnEnsureDoesNotRestartWhatAFullRedisHasStoppedSince(t *testing.T) {
 		})
 	}
 }
+
+func TestARebuildOnAFullRedisDeliversNothingThatAnUnstoredRequestMayHaveReplaced(t *testing.T) {
+	for name, c := range map[string]struct {
+		later string
+		held  bool
+	}{
+		"an ensure":           {"delay-action=ensure|delay-id={one}a|delay-for=2h", true},
+		"a unique request":    {"delay-unique-for=1h|delay-id={one}a|delay-for=2h", true},
+		"another id's ensure": {"delay-action=ensure|delay-id={one}b|delay-for=2h", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newOneShard(t)
+			const soon = "delay-action=ensure|delay-id={one}a|delay-for=10s"
+			s.store(0, 0, soon)
+			s.store(0, 5, soon)
+			taken := s.copyNow()
+			s.store(0, 10, c.later)
+			s.flush()
+			s.rebuild(oneShard, taken)
+
+			s.latest = sentAt + 60_000
+			l := s.readAhead(1)
+			l.shards[oneShard].Timed = true
+			for i := range l.times {
+				l.shards[oneShard].Moves[i].Times = l.times[i]
+			}
+			s.must(l.step(s.ctx))
+			if delivered, _ := s.deliver(func() {}); delivered == c.held {
+				t.Errorf("delivered: %t", delivered)
+			}
+		})
+	}
+}

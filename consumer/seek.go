@@ -58,8 +58,10 @@ func (in *intake) vet(ctx context.Context, statuses []shard.Status) error {
 	for n := range statuses {
 		for _, a := range in.ledger.partitions {
 			found := statuses[n].Checkpoints[a.source]
-			lost[n] = lost[n] || a.lostBy(n, found)
-			doubtful = doubtful || lost[n] || !found.Known || a.mark.Format == 0
+			// A shard that is only catching up need not be closed while Kafka is away, which would repeat its latest deliveries.
+			replaying := a.stored[n].Known && found.Known && found.Offset >= a.stored[n].Offset
+			lost[n] = lost[n] || a.lostBy(n, found) && !replaying
+			doubtful = doubtful || a.lostBy(n, found) || !found.Known || a.mark.Format == 0
 		}
 	}
 	if !doubtful {

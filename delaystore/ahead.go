@@ -34,7 +34,7 @@ func (s *Store) ReadAhead(ctx context.Context, lookaheads []shard.Lookahead) {
 		for i, l := range owners {
 			c := &calls[i]
 			l.Err, l.Broken, l.Removed = c.refusal(shard.ErrMoved), !c.reply.bool(1), l.Removed+c.reply.int(2)
-			l.Stopped += c.reply.int(3)
+			l.Stopped, l.Held = l.Stopped+c.reply.int(3), l.Held || c.reply.bool(4)
 			s.asked[l.Shard].setLast(c.lanes)
 		}
 	}
@@ -48,9 +48,12 @@ func (s *Store) aheadCall(l *shard.Lookahead) call {
 	l.Timed = l.Timed && !timed
 
 	l.Steps++
-	args := []any{s.tombstoneTTL.Milliseconds(), stepName(l.Pass, l.Steps-1), stepName(l.Pass, l.Steps), l.Clear, len(l.Moves)}
+	args := []any{s.tombstoneTTL.Milliseconds(), stepName(l.Pass, l.Steps-1), stepName(l.Pass, l.Steps), l.Clear, l.Rebuilding, len(l.Moves)}
 	for _, move := range l.Moves {
 		var times string
+		if l.Held {
+			move.Frontier = 0
+		}
 		if timed {
 			times = formatNumbers(move.Frontier, move.Horizon)
 		}

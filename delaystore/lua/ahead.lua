@@ -6,13 +6,13 @@
 -- rollback therefore breaks the chain of steps, and the pass goes on as one that only removes.
 --
 -- ARGV: how long a cancel is remembered; the pass's last step ('' for none) and this one;
---   '1' to clear tombstones; the number of sources; (source, its checkpoint, 'frontier horizon' or '') for each;
+--   '1' to clear tombstones; '1' in a rebuild; the number of sources; (source, its checkpoint, 'frontier horizon' or '') for each;
 --   the number of windows; (which request, the window's id, bytes and opening) for each; then for each request
 --   (id, entry's head, '1' if an unstored ensure for the id may come before it).
--- Returns: {1, 1 if the chain is whole, fields deleted, schedules stopped}; or with nothing changed, {0} if a
---   checkpoint was not as expected, or the lanes that it needs declared.
+-- Returns: {1, 1 if the chain is whole, fields deleted, schedules stopped, 1 if delivery must wait for intake};
+--   or with nothing changed, {0} if a checkpoint was not as expected, or the lanes that it needs declared.
 local fields = stateWhileLoading('format', 'ahead')
-local ttl, lastStep, step, clears = tonumber(take()), take(), take(), take() == '1'
+local ttl, lastStep, step, clears, rebuilding = tonumber(take()), take(), take(), take() == '1', take() == '1'
 local sources = {}
 for i = 1, tonumber(take()) do
   sources[i] = take(3)
@@ -21,7 +21,7 @@ for i = 1, tonumber(take()) do
   end
 end
 
-local losers, needed, ignored, cancelAlls = {}, {}, {}, {}
+local losers, needed, ignored, cancelAlls, held = {}, {}, {}, {}, false
 for _ = 1, tonumber(take()) do
   local request, id, new, opens = unpack(take(4))
   local found = call('HGET', ENTRIES, id)
@@ -41,6 +41,9 @@ for request = 1, (#ARGV - taken) / 3 do
   elseif kind and kind < FINISHED and ignored[request] == nil and wins(id, new, old) then
     local member, ref = sub(old, 2, 15) .. id, sub(old, 24, 31)
     losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), followsEnsure and new}
+  elseif kind and kind < FINISHED and ignored[request] == false and rebuilding then
+    -- It may have replaced the schedule before the loss, and an event have said so.
+    held = held or supersedes(new, old) and not isFromLater(old, new)
   elseif kind and kind >= FINISHED and (not supersedes(new, old) or isFromLater(old, new)) then
     needed[#needed + 1] = sub(old, 2, 15) .. id
   end
@@ -107,7 +110,7 @@ if whole then
     for _, source in ipairs(sources) do
       local f, h = parseTimes(call('HGET', STATE, 'a:' .. source[1]))
       local newF, newH = parseTimes(source[3])
-      call('HSET', STATE, 'a:' .. source[1], digits(math.max(f, newF)) .. ' ' .. digits(math.max(h, newH)))
+      call('HSET', STATE, 'a:' .. source[1], digits(held and f or math.max(f, newF)) .. ' ' .. digits(math.max(h, newH)))
     end
     local passed = select(2, summarise()) - FINISHED_MARGIN
     for _, member in ipairs(clears and call('ZRANGE', TOMBSTONES, '-inf', digits(reach), 'BYSCORE', 'LIMIT', '0', '1000') or {}) do
@@ -125,4 +128,4 @@ if whole then
 end
 each('HDEL', ENTRIES, gone)
 recordCounts()
-return {1, whole and 1 or 0, #gone, stopped}
+return {1, whole and 1 or 0, #gone, stopped, held and 1 or 0}
