@@ -267,3 +267,20 @@ func TestACancelHasAVerdictThoughAKeptNoteIsAboutTheScheduleThatItStops(t *testi
 		t.Error("the second cancel has no note")
 	}
 }
+
+func TestScanNotesFindsEveryNoteAndNothingElse(t *testing.T) {
+	s := newOneShard(t)
+	s.notes = true
+	for i := range scanEntries + 5 {
+		s.write(0, entry.Entry{ID: strconv.Itoa(i), Kind: entry.Cancel})
+	}
+	want := slices.DeleteFunc(s.scan(), func(raw shard.Raw) bool { return !strings.HasPrefix(raw.ID, entry.NotePrefix(0)) })
+	var got []shard.Raw
+	s.must(s.ScanNotes(t.Context(), 0, func(page []shard.Raw) error {
+		got = append(got, page...)
+		return nil
+	}))
+	if len(got) != scanEntries+5 || slices.ContainsFunc(want, func(raw shard.Raw) bool { return !slices.Contains(got, raw) }) {
+		t.Errorf("got %d notes, which are not the %d that are stored", len(got), len(want))
+	}
+}

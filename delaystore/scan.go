@@ -3,6 +3,8 @@ package delaystore
 import (
 	"context"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
@@ -48,6 +50,45 @@ func (s *Store) Scan(ctx context.Context, n int, yield func([]shard.Raw) error) 
 			return err
 		}
 	}
+}
+
+// ScanNotes passes the notes that wait to be sent to yield, from the latest, since they leave by the other end.
+// A Scan may meet a request that was stored while it ran, and miss the note that came with it.
+func (s *Store) ScanNotes(ctx context.Context, n int, yield func([]shard.Raw) error) error {
+	lane := s.keys[n].named(entry.NotesTarget)
+	brief, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	count, err := s.client.ZCard(brief, lane).Result()
+	if err != nil {
+		return explain(err)
+	}
+	for rank := int64(0); err == nil && rank < count; rank += scanEntries {
+		var page []shard.Raw
+		if page, err = s.notesFrom(ctx, n, lane, rank); err == nil {
+			err = yield(page)
+		}
+	}
+	return err
+}
+
+func (s *Store) notesFrom(ctx context.Context, n int, lane string, rank int64) (page []shard.Raw, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	members, err := s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: lane, Start: rank, Stop: rank + scanEntries - 1, Rev: true}).Result()
+	if err != nil {
+		return nil, explain(err)
+	}
+	wanted := make([]Wanted, len(members))
+	for i, member := range members {
+		wanted[i] = Wanted{Shard: n, ID: entry.Member(member).ID()}
+	}
+	found, err := s.lookupAll(ctx, wanted, largeEntry, scanEntries)
+	for i, held := range found {
+		if held.text(0) != "" {
+			page = append(page, shard.Raw{ID: wanted[i].ID, Data: held.text(0), Route: held.text(1)})
+		}
+	}
+	return page, err
 }
 
 // yieldLarge gives an entry a page of its own, as it is by now.

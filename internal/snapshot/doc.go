@@ -18,7 +18,8 @@
 //     snapshot: The same holds for retention.bytes and deleted records.
 //
 // A scan is not one moment, so the checkpoints are noted first and a replay from them corrects the
-// rest. Meanwhile a pin holds the shard's horizon, so that no tombstone goes unseen. The snapshot
+// rest. It cannot make a replacement's note again, so the notes are copied once more at the end.
+// Meanwhile a pin holds the shard's horizon, so that no tombstone goes unseen. The snapshot
 // counts only if the pin held throughout, under one owner and one Redis process.
 //
 // # Rebuilding a shard

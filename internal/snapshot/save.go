@@ -175,7 +175,7 @@ func (s *saver) copyShard(ctx context.Context, pin shard.Pin, w *statetopic.Snap
 	out := newEncoder(func(p []byte) error { return w.Append(ctx, p) })
 	var outline entry.Stored
 	renewedAt, restedAt := time.Now(), time.Now()
-	err = s.store.Scan(ctx, pin.Shard, func(page []shard.Raw) error {
+	copyPage := func(page []shard.Raw) error {
 		// Waiting for Kafka is rest already.
 		worked := time.Since(restedAt)
 		for _, raw := range page {
@@ -200,7 +200,10 @@ func (s *saver) copyShard(ctx context.Context, pin shard.Pin, w *statetopic.Snap
 		}
 		restedAt = time.Now()
 		return nil
-	})
+	}
+	if err = s.store.Scan(ctx, pin.Shard, copyPage); err == nil {
+		err = s.store.ScanNotes(ctx, pin.Shard, copyPage)
+	}
 	if err != nil {
 		return 0, err
 	}
