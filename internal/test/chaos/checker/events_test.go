@@ -102,6 +102,7 @@ func TestEachDeliveryHasOneEvent(t *testing.T) {
 	}
 	again := func(s *story) { s.receipt(s.Requests[0], s.deliver(s.Requests[0], 22_000), 22_010) }
 	cancelled := func(s *story) { s.answer(Uncertain, 22_000, s.cancelOf(s.Requests[0], 21_000, 0)) }
+	doubted := func(s *story) { s.stop(Uncertain, 22_000, s.Requests[0], s.cancelOf(s.Requests[0], 21_000, 0)) }
 	dropped := func(at int64) func(*story) { return func(s *story) { s.Drops = []int64{at} } }
 	crash, missing, twice := faulted(Crash, 20_100, 20_200), verdict{MissingEvent: 1}, verdict{RepeatedEvent: 1}
 	try(t, map[string]trial{
@@ -112,6 +113,8 @@ func TestEachDeliveryHasOneEvent(t *testing.T) {
 		"only its duplicate has one":           {then(told("a"), crash, again), nil},
 		"cancelled after the crash":            {then(told("a"), crash, cancelled), nil},
 		"the same, under exactly-once":         {then(told("a"), crash, cancelled, exactlyOnce), missing},
+		"cancelled after a loss":               {then(told("a"), faulted(RedisLoss, 20_100, 20_200), cancelled), missing},
+		"said to be uncertain after a loss":    {then(told("a"), faulted(RedisLoss, 20_100, 20_200), doubted), nil},
 		"dropped":                              {then(told("a"), dropped(50_000), exactlyOnce), nil},
 		"others were dropped long before":      {then(told("a"), dropped(10_000)), missing},
 		"the topic failed":                     {then(told("a"), hindered(KafkaFault, 19_000, 20_050)), missing},
