@@ -3,6 +3,7 @@ package delaystore
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -282,5 +283,27 @@ func TestScanNotesFindsEveryNoteAndNothingElse(t *testing.T) {
 	}))
 	if len(got) != scanEntries+5 || slices.ContainsFunc(want, func(raw shard.Raw) bool { return !slices.Contains(got, raw) }) {
 		t.Errorf("got %d notes, which are not the %d that are stored", len(got), len(want))
+	}
+}
+
+func TestAScriptThatFindsALaneLostStopsNothingWithoutItsNote(t *testing.T) {
+	for name, stop := range map[string]func(*oneShard) error{
+		"a replacement": func(s *oneShard) error { return s.tryWrite(0, entry.Entry{ID: "a", Value: []byte("new")}) },
+		"a sweep": func(s *oneShard) error {
+			_, err := s.Sweep(s.t.Context(), 0, true)
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newOneShard(t)
+			s.write(0, entry.Entry{ID: "a", Labels: "x"})
+			s.write(0, entry.Entry{ID: entry.LabelID(0, "x"), Kind: entry.Cancel})
+			before := s.redis.HGetAll(t.Context(), s.keys[0].entries()).Val()
+			s.must(s.redis.Del(t.Context(), s.keys[0].named("orders")).Err())
+			s.notes = true
+			if err := stop(s); !errors.Is(err, shard.ErrRebuilding) || !maps.Equal(before, s.redis.HGetAll(t.Context(), s.keys[0].entries()).Val()) {
+				t.Errorf("got %v, or the entries have changed", err)
+			}
+		})
 	}
 }

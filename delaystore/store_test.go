@@ -60,19 +60,23 @@ func confirmed(context.Context) error { return nil }
 // write stores e as the next record of a partition, due long ago unless it says otherwise.
 func (s *oneShard) write(partition int, e entry.Entry) {
 	s.t.Helper()
+	s.must(s.tryWrite(partition, e))
+}
+
+func (s *oneShard) tryWrite(partition int, e entry.Entry) error {
 	from := s.stored[partition]
 	e.Source, e.Offset, e.Partition, e.Run = partitionSource(partition), from.Offset, delay.AnyPartition, max(e.Run, 1)
 	e.Timestamp = max(e.Timestamp, longAgo)
 	e.Arrival, e.Due = e.Timestamp, max(e.Due, longAgo)
 	route := entry.NewRoute(cmp.Or(e.Target, "orders"), "requests")
-	change := shard.Change{ID: e.ID, Data: e.Append(nil, route), Kind: e.Kind, At: e.Timestamp}
+	change := shard.Change{ID: e.ID, Data: e.Append(nil, route), Kind: e.Kind, At: e.Timestamp, Labelled: e.Labels != ""}
 	if e.Kind == entry.Schedule {
 		change.Route, change.At, change.ExpiresAt = &route, e.FireAt(), e.ExpiresAt()
 	}
 	s.stored[partition] = shard.Checkpoint{Offset: from.Offset + 1, Arrival: e.Arrival, Known: true}
 	writes := []shard.Write{{Notes: s.notes, Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
 	s.Write(s.t.Context(), writes)
-	s.must(writes[0].Err)
+	return writes[0].Err
 }
 
 // tick says that each partition is read through the given time.

@@ -99,8 +99,8 @@ local function storeChanges(at, beats, dropped, notes)
     end
   end
 
-  each('HSET', ENTRIES, entries)
   changeLanes(removed, added)
+  each('HSET', ENTRIES, entries)
   forgetExpiries(removed)
   each('ZADD', EXPIRIES, expiries)
   each('ZREM', TOMBSTONES, oldTombstones)

@@ -59,6 +59,7 @@ end
 
 -- Takes members out of lanes, and then puts (score, member) pairs into lanes.
 -- Both are lists by lane. Returns how many members were there to be taken out.
+-- A lost lane ends the script, so call this before entries change: a rebuild would keep them without their notes.
 local function changeLanes(removed, added)
   local lanes, found = {}, 0
   for _, lists in ipairs({removed, added}) do

@@ -78,9 +78,9 @@ for id, found in pairs(stopped) do
     table.insert(listIn(removed, lane), sub(entry, 2, 15) .. id)
   end
 end
+changeLanes(removed, {})
 storeRetired()
 each('ZREM', LABELS, unindexed)
-changeLanes(removed, {})
 forgetExpiries(removed)
 countRoutes(routes, {})
 notes.store()
