@@ -40,7 +40,7 @@ function overview(stats) {
       (state !== 'delivering' || stats.waiting_on_policy > 0) && notice(state === 'delivering' ? '' : tone, null, stats.explanation),
       state === 'rebuilding' && rebuildCard(stats),
       open?.newest && notice('warn', `${openCount(open)} open dead letter${open.count === 1 ? '' : 's'}`,
-        ['The newest, ', distance(open.newest.at), ': ', prose(open.newest.reason), '. ', h('a', { href: '#/dead-letters' }, 'See them')]),
+        ['The newest, ', distance(open.newest.at), ': ', prose(open.newest.reason), /[.?]$/.test(open.newest.reason) ? ' ' : '. ', h('a', { href: '#/dead-letters' }, 'See them')]),
       mayBeOpen && !open?.newest && notice('warn', null, ['Not all dead letters could be looked at, so some may be open. ', h('a', { href: '#/dead-letters' }, 'See them')]),
       warnings.map((warning) => notice('warn', null, warning))),
     tiles(stats),
