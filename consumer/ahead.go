@@ -24,12 +24,14 @@ type lookahead struct {
 	// behindAt is when the pass last had some of its first backlog to read, or tombstones to clear.
 	began, behindAt time.Time
 	removed         int64
+	// oldest is the arrival of the oldest request that the pass has met.
+	oldest int64
 	// limit is Redis's maxmemory at the start, or -1 if it is not known yet.
 	limit int64
 }
 
 func (in *intake) newLookahead() *lookahead {
-	l := &lookahead{intake: in, times: make([]shard.Times, len(in.ledger.partitions)), began: time.Now(), behindAt: time.Now(), limit: -1}
+	l := &lookahead{intake: in, times: make([]shard.Times, len(in.ledger.partitions)), began: time.Now(), behindAt: time.Now(), oldest: shard.Never, limit: -1}
 	for n := range entry.Shards {
 		moves := make([]shard.Move, len(in.ledger.partitions))
 		for i, a := range in.ledger.partitions {
@@ -68,6 +70,9 @@ func (l *lookahead) remove(ctx context.Context, chunks []*chunk) error {
 			// The checkpoints may have to go back, which needs no room.
 			l.ledger.partitions[c.partition.index].cut(c.truncatedTo)
 			return errors.Join(errTruncated, l.rewind(ctx, []*chunk{c}))
+		}
+		if len(c.changes) > 0 && c.changes[0].after.Arrival < l.oldest {
+			l.oldest, l.laggard = c.changes[0].after.Arrival, c.partition
 		}
 		for i := range c.changes {
 			change := &c.changes[i]

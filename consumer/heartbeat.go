@@ -14,6 +14,8 @@ const (
 	heartbeatTimeout = 2 * time.Second
 	// longestPause keeps a throttle from costing the session.
 	longestPause = time.Second
+	// throttledGreeting allows for a new connection's first requests, each of which a quota may hold for a second.
+	throttledGreeting = 4 * time.Second
 	// probeID is nobody's, so a heartbeat with it changes nothing and shows that the coordinator answers.
 	probeID = "delaybridge-probe"
 )

@@ -58,6 +58,8 @@ type intake struct {
 	// backlog means that the last tick left tombstones that it could have cleared.
 	backlog bool
 	rest    time.Duration // restExtra or 0
+	// laggard is the partition with the oldest request that a full Redis has not stored, until the next restart.
+	laggard *partition
 
 	commits atomic.Pointer[[]commit]
 	steps   steps

@@ -48,6 +48,9 @@ type member struct {
 
 // ask runs one call on the coordinator, which it looks for anew after a failure.
 func (m *member) ask(ctx context.Context, timeout time.Duration, call func(context.Context, *kafka.Client) error) error {
+	if time.Since(m.kafka.Throttle(kafkaio.ThrottleRequest).Until) < timeout {
+		timeout += throttledGreeting
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	m.mu.Lock()

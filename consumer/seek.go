@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/delaybridge/delaybridge/internal/backoff"
 	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
+
+// headStart gives the room that a full Redis has made to the partition that is furthest behind. One that ran
+// ahead would fill it with cancels of schedules that are still unread, and those tombstones cannot be cleared.
+const headStart = 200 * time.Millisecond
 
 // seek restarts fetching at the lowest checkpoint of any shard, once all that need their snapshots have them.
 // It also does so, and returns ErrFull, if a snapshot waits for room.
@@ -89,8 +94,11 @@ func (in *intake) restart(statuses []shard.Status) {
 	requests := make([]*fetchRequest, len(in.ledger.partitions))
 	for i, a := range in.ledger.partitions {
 		lost = a.load(statuses) || lost
-		requests[i] = a.fetchRequest()
+		if requests[i] = a.fetchRequest(); in.laggard != nil && in.laggard != a.partition {
+			requests[i].notBefore = time.Now().Add(headStart)
+		}
 	}
+	in.laggard = nil
 	if lost || shard.AnyRebuilding(statuses) {
 		in.rebuild.begin()
 	}
