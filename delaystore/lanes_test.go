@@ -146,6 +146,26 @@ func TestALoopLeavesTheLaneThatItWasSetAsideInOnceNothingIsBehindIt(t *testing.T
 	}
 }
 
+func TestAFinishThatIsAlreadyRecordedLeavesALoopInItsLane(t *testing.T) {
+	for _, aside := range []shard.Lane{orders.ForPartition(0), orders.ForExpired()} {
+		t.Run(aside.String(), func(t *testing.T) {
+			s := newOneShard(t)
+			s.must(s.claim(confirmed))
+			s.schedule("orders", "loop")
+			first := s.expectDue("loop")[0]
+			first.Due, first.Again = longAgo+5, longAgo+5
+			s.finish([]shard.Item{first})
+			s.record(shard.Finish{Transfers: []shard.Transfer{{Member: first.Member, From: orders, To: aside}}})
+
+			// The owner may have the second occurrence in hand, and would read it again from another lane.
+			s.finish([]shard.Item{first})
+			if lane := s.expectDue("loop")[0].Lane; lane != aside {
+				t.Errorf("it has moved from %s to %s", aside, lane)
+			}
+		})
+	}
+}
+
 func TestAPunctualTargetIsServedInEveryReadOfACrowd(t *testing.T) {
 	s := newOneShard(t)
 	s.must(s.claim(confirmed))

@@ -14,11 +14,13 @@ local function advanceLoops(loops)
   local entries, added, expiries, asideLoops, anyMissing = {}, {}, {}, {}, false
   for _, loop in ipairs(loops) do
     local lane, member, old, new, fireAt, expiresAt, target = unpack(loop)
-    if lane ~= target then
-      listIn(asideLoops, lane)[member] = target
-    end
     local entry = call('HGET', ENTRIES, sub(member, 15))
-    if entry and sub(entry, 1, #old) == old then
+    local isAsRead = entry and sub(entry, 1, #old) == old
+    if lane ~= target then
+      -- A late finish must not move an occurrence that the shard's owner may have in hand.
+      listIn(asideLoops, lane)[member] = isAsRead and target
+    end
+    if isAsRead then
       table.insert(entries, sub(member, 15))
       table.insert(entries, new .. sub(entry, #old + 1))
       table.insert(listIn(added, lane), fireAt)
