@@ -65,7 +65,9 @@ func requestedID(headers []kafka.Header) string {
 
 func (e announced) apply(s *scheduler) {
 	for _, d := range e.deliveries {
-		s.finish(d, d.outcome())
+		if d.state != finished {
+			s.finish(d, d.outcome())
+		}
 	}
 }
 

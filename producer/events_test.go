@@ -86,3 +86,23 @@ func TestACancelAllsMarkDoesNotCoverTheNoteOfAScheduleThatWasReadLater(t *testin
 		}
 	}
 }
+
+func TestAnOccurrenceThatAwaitsItsEventHidesNoLaterOneOfItsLoop(t *testing.T) {
+	s := newScript(t)
+	s.eventsOn = true
+	reply := s.answer(-time.Millisecond, 0)
+	first, second := reply.polls[0].deliveries[0], reply.polls[0].deliveries[1]
+	first.next, second.previous, second.Member = second, first, first.Member
+	s.after(0, reply)
+	sent := s.out.sends[0].Messages[0]
+	s.after(0, written{to: kafkaio.TopicPartition{Topic: sent.Topic, Partition: sent.Partition}, count: 2})
+
+	s.after(readAhead, announced{[]*delivery{second}})
+	if p := s.out.polls[0][0]; len(p.finish.Items) != 1 || len(p.read.Skip) > 0 {
+		t.Errorf("the poll records %d occurrences, and then skips %q", len(p.finish.Items), p.read.Skip[first.Lane])
+	}
+	reported := len(s.out.reports)
+	if s.after(0, announced{[]*delivery{first}}); reported != 2 || len(s.out.reports) > 0 {
+		t.Errorf("%d deliveries are reported, and then %d", reported, len(s.out.reports))
+	}
+}

@@ -134,6 +134,10 @@ func (s *scheduler) acknowledge(d *delivery) {
 
 // finish marks the occurrence as done with. Its lane is no longer held, and a delivery ends the lane's trouble.
 func (s *scheduler) finish(d *delivery, o outcome) {
+	// Events can be answered out of order, and an earlier occurrence left in hand would hide its loop from reads.
+	if d.previous != nil && d.previous.state == announcing {
+		s.finish(d.previous, d.previous.outcome())
+	}
 	sh := d.shard
 	d.state, s.out.reports = finished, append(s.out.reports, report{outcome: o, delivery: d})
 	sh.finished++

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaybridge/delaybridge/internal/events"
 	"github.com/delaybridge/delaybridge/internal/kafkaio"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
@@ -23,6 +24,8 @@ type instance struct {
 	wakeAt     time.Time
 	frozenAt   int64
 	frozenTill time.Time
+	unwritten  []events.Event
+	written    int // events
 
 	leaving, expelled, ended bool
 	// replaced means that another took its shards while it was frozen.
@@ -70,9 +73,13 @@ func (in *instance) step(events ...event) {
 		in.kafka.send(in, each)
 	}
 	if a := out.announce; len(a.events) > 0 {
-		a.events = slices.Clone(a.events)
+		in.unwritten = append(in.unwritten, a.events...)
+		queued := in.written + len(in.unwritten)
 		in.later(in.latency(), func() {
-			in.announce(a.events)
+			// Events are written in order, though the answers can overtake each other.
+			count := max(queued-in.written, 0)
+			in.announce(in.unwritten[:count])
+			in.unwritten, in.written = in.unwritten[count:], in.written+count
 			in.later(in.latency(), func() { in.step(announced{a.deliveries}) })
 		})
 	}

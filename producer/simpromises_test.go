@@ -102,8 +102,8 @@ func (w *world) checkSend(from *instance, batch []*kafkaio.Message) {
 	for _, m := range batch {
 		got := w.describe(m)
 		w.sentAt[target] = slices.DeleteFunc(w.sentAt[target], func(at time.Time) bool { return w.now.Sub(at) >= time.Second })
-		// What an aborted transaction had is sent again with the same permit.
-		if !w.exactlyOnce || !w.counted[m] {
+		// What a refused batch or an aborted transaction had is sent again with the same permit.
+		if !w.counted[m] && policy.RateAt < knownBy {
 			w.sentAt[target], w.counted[m] = append(w.sentAt[target], w.now), true
 		}
 		limited, count := policy.Rate > 0 && policy.RateAt < knownBy-1000 && w.rollbacks == 0, float64(len(w.sentAt[target]))
@@ -182,7 +182,7 @@ func (w *world) checkOrder(got write) {
 	if got.stoppedAt != 0 && w.rollbacks > 0 {
 		return // a cancel that was not timely won at first, and the rollback undid that
 	}
-	if w.seen["missing "+got.Target] && (w.seen["missing "+deadTopic] || w.seen["harmed "+deadTopic] || len(w.upsets) > 0) {
+	if w.seen["missing "+got.Target] && (w.seen["missing "+deadTopic] || w.seen["harmed "+deadTopic] || len(w.upsets)+len(w.policies) > 0) {
 		return // it may have been given up, and its target came back before its dead letter was written
 	}
 	for _, before := range w.writes {

@@ -72,8 +72,13 @@ func (r *redisModel) runIntake() {
 	if r.now.Before(r.stalledTill) {
 		return
 	}
-	for n := 0; r.data.stored < r.stored && n < simShards; n++ {
-		r.data.shards[n].owner, r.data.blind = "", r.now.UnixMilli()
+	if r.data.stored < r.stored {
+		for n := range simShards {
+			r.data.shards[n].owner, r.data.blind = "", r.now.UnixMilli()
+		}
+		// The shards may be taken again before what was lost is stored.
+		r.stored = r.data.stored
+		return
 	}
 	for r.stored = len(r.requests); r.data.stored < len(r.requests); r.data.stored++ {
 		r.store(r.requests[r.data.stored].Entry)
@@ -218,6 +223,7 @@ func (r *redisModel) finish(f *shard.Finish) {
 			f.Finishes = max(f.Finishes+1, s.finishes)
 		}
 	}
+	advanced := make(map[entry.Member]bool)
 	for _, item := range f.Items {
 		r.logf("%q is finished", item.ID)
 		switch at := find(item.Member); {
@@ -228,14 +234,17 @@ func (r *redisModel) finish(f *shard.Finish) {
 		case item.Again == 0:
 			s.pending = slices.Delete(s.pending, at, at+1)
 		case strings.HasPrefix(string(s.pending[at].Append(nil, entry.NewRoute(item.Target, "requests"))), item.Prefix()):
-			s.pending[at].Progress, s.pending[at].At = item.Progress, item.Again
+			s.pending[at].Progress, s.pending[at].At, advanced[item.Member] = item.Progress, item.Again, true
+		case holds && len(r.upsets) > 0:
+			// A former owner has moved the loop on, so what this one caught up on goes again.
+			r.upsets = append(r.upsets, r.now)
 		}
 	}
 	s.tidy()
 	behind := make(map[shard.Lane]bool)
 	for i := len(s.pending) - 1; i >= 0 && len(f.Items) > 0; i-- {
 		e := &s.pending[i]
-		if loop := slices.ContainsFunc(f.Items, func(item *shard.Item) bool { return item.Member == e.Member }); loop && (!behind[e.lane] || e.lane.Aside < 0) {
+		if loop := slices.ContainsFunc(f.Items, func(item *shard.Item) bool { return item.Member == e.Member }); advanced[e.Member] && (!behind[e.lane] || e.lane.Aside < 0) {
 			e.lane = e.lane.Main()
 		} else if behind[e.lane] = true; loop && e.lane != e.lane.Main() {
 			f.StillAside = append(f.StillAside, e.lane)
