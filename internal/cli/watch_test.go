@@ -34,11 +34,7 @@ func TestWatchGoesOnWhenItsBrokerReturnsAsAnotherCluster(t *testing.T) {
 	t.Parallel()
 	addr := kit.FreeAddr(t)
 	start := func(id string) *embedded.Kafka {
-		cluster, err := embedded.StartKafka(addr, kfake.ClusterID(id), kfake.SeedTopics(1, "orders"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(cluster.Close)
+		cluster := kit.StartNamedKafka(t, addr, id, kfake.SeedTopics(1, "orders"))
 		kit.New(t, kit.WithKafka(addr), kit.WithoutTopics()).Produce(&kgo.Record{Topic: "orders", Value: []byte(id)})
 		return cluster
 	}

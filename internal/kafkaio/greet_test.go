@@ -13,12 +13,7 @@ import (
 
 func startCluster(t *testing.T, addr, id string) *embedded.Kafka {
 	t.Helper()
-	cluster, err := embedded.StartKafka(addr, kfake.ClusterID(id), kfake.SeedTopics(1, "orders"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	return cluster
+	return kit.StartNamedKafka(t, addr, id, kfake.SeedTopics(1, "orders"))
 }
 
 func TestASeedOfAnotherClusterThatComesUpLaterGetsNothing(t *testing.T) {

@@ -6,24 +6,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/delaybridge/delaybridge/internal/dev/embedded"
 	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
-
-func startNamedKafka(t *testing.T, addr, id string, options ...kfake.Opt) *embedded.Kafka {
-	t.Helper()
-	kafka, err := embedded.StartKafka(addr, append(options, kfake.ClusterID(id))...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(kafka.Close)
-	return kafka
-}
 
 func TestBrokersOfTwoClustersAreRefused(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, kit.WithoutTopics())
-	own, other := r.Vars["BRIDGE_KAFKA_BROKERS"], startNamedKafka(t, "127.0.0.1:0", "the-other").Addr()
+	own, other := r.Vars["BRIDGE_KAFKA_BROKERS"], kit.StartNamedKafka(t, "127.0.0.1:0", "the-other").Addr()
 	r.Vars["BRIDGE_KAFKA_BROKERS"] = own + "," + other
 	sides := []string{"BRIDGE_KAFKA_BROKERS", own, other, `"the-other"`, "one cluster"}
 	r.wantCommand(r.Vars, "doctor", 4, sides...)
@@ -33,7 +22,7 @@ func TestBrokersOfTwoClustersAreRefused(t *testing.T) {
 func TestAnInstanceWhoseBrokerBecomesAnotherClusterStopsAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	addr := kit.FreeAddr(t)
-	old := startNamedKafka(t, addr, "the-old")
+	old := kit.StartNamedKafka(t, addr, "the-old")
 	r := newRig(t, kit.WithKafka(addr), kit.WithVars(kit.Vars{"BRIDGE_CANCEL_GUARD": "0"}))
 	bridge := r.start()
 	r.Produce(r.named("tick", "delay-every", "1s"))
@@ -41,7 +30,7 @@ func TestAnInstanceWhoseBrokerBecomesAnotherClusterStopsAndTouchesNothing(t *tes
 	r.Collect(r.Target).Await(1)
 
 	old.Close()
-	startNamedKafka(t, addr, "the-new", kfake.SeedTopics(1, r.Target))
+	kit.StartNamedKafka(t, addr, "the-new", kfake.SeedTopics(1, r.Target))
 	r.wantExit(bridge, 2, "bridge: BRIDGE_KAFKA_BROKERS", `"the-old"`, `"the-new"`, "bridge adopt")
 	there := r.on(addr)
 	if delivered := there.EndOffsets(r.Target)[0]; delivered > 0 || there.HasTopic(r.Requests) {

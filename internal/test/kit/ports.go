@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -18,17 +19,29 @@ func FreeAddr(t testing.TB) string {
 		if err != nil {
 			continue
 		}
-		listener, err := net.Listen("tcp", addr)
-		if err != nil {
+		if !isFree(addr) {
 			reservation.Close()
 			continue
 		}
-		listener.Close()
 		t.Cleanup(func() { reservation.Close() })
 		return addr
 	}
 	t.Fatal("found no free port")
 	return ""
+}
+
+// isFree holds off forks, since a child would keep the probe's port until it has started its program.
+func isFree(addr string) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.Listen("tcp", addr)
+	return err == nil && listener.Close() == nil
+}
+
+// awaitFree outwaits such a child's copy of a listener that this process has closed.
+func awaitFree(t testing.TB, addr string) {
+	t.Helper()
+	Eventually(t, addr+" to be free", func() bool { return isFree(addr) })
 }
 
 func portOf(addr string) string {

@@ -102,6 +102,7 @@ func (p *Proxy) Heal() {
 	defer p.mu.Unlock()
 	p.delay = 0
 	if p.listener == nil {
+		awaitFree(p.t, p.Addr)
 		listener, err := net.Listen("tcp", p.Addr)
 		must(p.t, err, "listen for the proxy")
 		p.listener = listener

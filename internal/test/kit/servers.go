@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+
 	"github.com/delaybridge/delaybridge/internal/dev/embedded"
 )
 
@@ -68,4 +70,14 @@ func startEmbeddedServers() (Servers, error) {
 		return Servers{}, err
 	}
 	return Servers{KafkaBrokers: kafka.Addr(), RedisURL: "redis://" + redis.Addr(), Embedded: true}, nil
+}
+
+// StartNamedKafka starts an embedded Kafka with that cluster id, perhaps where another has just been closed.
+func StartNamedKafka(t testing.TB, addr, id string, options ...kfake.Opt) *embedded.Kafka {
+	t.Helper()
+	awaitFree(t, addr)
+	kafka, err := embedded.StartKafka(addr, append(options, kfake.ClusterID(id))...)
+	must(t, err, "start the embedded Kafka")
+	t.Cleanup(kafka.Close)
+	return kafka
 }
