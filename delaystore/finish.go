@@ -70,7 +70,7 @@ func transferCalls(f *shard.Finish) (calls []call) {
 	for transfers := range slices.Chunk(f.Transfers, shard.BatchLimit) {
 		c := call{shard: f.Shard, args: []any{f.Owner, f.Finishes, len(transfers)}}
 		for _, t := range transfers {
-			c.args, c.lanes = append(c.args, string(t.Member), t.From.String(), t.To.String()), append(c.lanes, t.From.String(), t.To.String())
+			c.args, c.lanes = append(c.args, string(t.Member), t.From.String(), t.To.String(), t.Again), append(c.lanes, t.From.String(), t.To.String())
 		}
 		calls = append(calls, call{shard: f.Shard, lanes: unique(c.lanes), args: append(c.args, 0)})
 	}

@@ -166,6 +166,20 @@ func TestAFinishThatIsAlreadyRecordedLeavesALoopInItsLane(t *testing.T) {
 	}
 }
 
+func TestARepeatedFinishDoesNotSetALoopsNextOccurrenceAside(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.schedule("orders", "loop")
+	item := s.expectDue("loop")[0]
+	item.Due, item.Again, item.Lane = longAgo+5, longAgo+5, orders.ForPartition(0)
+	for attempt := range 2 {
+		s.record(shard.Finish{Transfers: []shard.Transfer{{Member: item.Member, From: orders, To: item.Lane, Again: item.Again}}, Items: []*shard.Item{&item}})
+		if lane := s.expectDue("loop")[0].Lane; lane != orders {
+			t.Errorf("after attempt %d it is in %s", attempt+1, lane)
+		}
+	}
+}
+
 func TestAPunctualTargetIsServedInEveryReadOfACrowd(t *testing.T) {
 	s := newOneShard(t)
 	s.must(s.claim(confirmed))

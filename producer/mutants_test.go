@@ -21,6 +21,7 @@ func TestTheSimulationCatchesPlantedFaults(t *testing.T) {
 		{"a pause is not passed on", "policy.go", "s.policies.Merge(e.policies)", "s.policies.Merge(nil)", "paused target|over the limit"},
 		{"a permit can be used again", "policy.go", "run.First+run.Spacing(), run.Count-1", "run.First, run.Count", "over the limit"},
 		{"a crash leaves no doubt", "scheduler.go", "c.Crashed || c.Unowned && everWorked, c.Unsure", "c.Unowned && everWorked, c.Unsure", "denies it"},
+		{"a handover passes no doubt on", "scheduler.go", "max(sh.unsure, inherited)", "sh.unsure", "denies it|said to be cancelled"},
 		{"stopping does not wait for what is in flight", "scheduler.go", "s.out.done = idle ||", "s.out.done = true ||", "duplicate"},
 		{"a verdict does not wait for what is in flight", "events.go", "tooLate || d.state != dropped", "false", "said to be cancelled"},
 		{"a fault leaves no verdict in doubt", "events.go", "e.Due != 0 && sh.mayHaveSent(note.Schedule, e.Due)", "false", "said to be cancelled"},

@@ -120,7 +120,7 @@ func (s *scheduler) newPoll(sh *shardState) *poll {
 	}
 	sh.hand = slices.DeleteFunc(sh.hand, func(d *delivery) bool {
 		if d.lane != d.Lane {
-			p.finish.Transfers = append(p.finish.Transfers, shard.Transfer{Member: d.Member, From: d.Lane, To: d.lane})
+			p.finish.Transfers = append(p.finish.Transfers, shard.Transfer{Member: d.Member, From: d.Lane, To: d.lane, Again: d.Again})
 			d.Lane = d.lane
 		}
 		if d.state == finished && !d.hasFollower() {

@@ -65,6 +65,7 @@ func (in *instance) later(d time.Duration, run func()) {
 func (in *instance) step(events ...event) {
 	out := in.scheduler.step(clock{in.now.Add(-in.clockLag), in.now}, events...)
 	in.writeUntil = out.writeUntil
+	in.noteLetters(out.reports)
 	if out.abort {
 		in.kafka.abort(in)
 	}
@@ -121,6 +122,19 @@ func (in *instance) step(events ...event) {
 	}
 }
 
+// noteLetters also looks at the reports, since a letter that fails at once is no longer in hand.
+func (in *instance) noteLetters(reports []report) {
+	note := func(d *delivery) { in.requests[d.Offset].givenUp = in.requests[d.Offset].givenUp || d.letter }
+	for _, r := range reports {
+		note(r.delivery)
+	}
+	for _, sh := range in.scheduler.shards {
+		for _, d := range sh.hand {
+			note(d)
+		}
+	}
+}
+
 func (in *instance) claim(shards []int) {
 	if in.expelled {
 		in.step(claimed{err: errors.New("the generation is over")})
@@ -139,6 +153,10 @@ func (in *instance) claim(shards []int) {
 
 func (in *instance) poll(polls []*poll) {
 	for _, p := range polls {
+		if lost := p.finish; in.faults > 0 && in.oneIn(10) {
+			in.logf("the reply to a finish is lost")
+			in.redis.finish(&lost)
+		}
 		in.redis.finish(&p.finish)
 		in.seen["loop barred"] = in.seen["loop barred"] || len(p.read.Busy) > 0
 	}

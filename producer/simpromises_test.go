@@ -22,6 +22,10 @@ type request struct {
 	every     int64
 	stoppedAt int64    // by a cancel, or 0
 	stops     *request // of a schedule's first cancel
+	// givenUp means that a dead letter was made of it, though perhaps never written.
+	givenUp bool
+	// movedTo is the run to which a former owner has moved a loop. The runs before repeatsBefore may then go again.
+	movedTo, repeatsBefore int64
 }
 
 // write is a record that Kafka has appended.
@@ -162,7 +166,7 @@ func (w *world) noteWrite(from *instance, m *kafkaio.Message, timestamp time.Tim
 	}
 	for _, earlier := range slices.Backward(w.writes) {
 		if earlier.request == got.request && earlier.run == got.run {
-			if w.seen["duplicate"] = true; w.exactlyOnce || !slices.ContainsFunc(w.upsets, func(at time.Time) bool { return !at.Before(earlier.at) }) {
+			if w.seen["duplicate"] = true; w.exactlyOnce || got.run >= got.repeatsBefore && !slices.ContainsFunc(w.upsets, func(at time.Time) bool { return !at.Before(earlier.at) }) {
 				w.violate("%s run %d is a duplicate that no fault allows", got.ID, got.run)
 			}
 			if got.reason != "" {
@@ -182,8 +186,8 @@ func (w *world) checkOrder(got write) {
 	if got.stoppedAt != 0 && w.rollbacks > 0 {
 		return // a cancel that was not timely won at first, and the rollback undid that
 	}
-	if w.seen["missing "+got.Target] && (w.seen["missing "+deadTopic] || w.seen["harmed "+deadTopic] || len(w.upsets)+len(w.policies) > 0) {
-		return // it may have been given up, and its target came back before its dead letter was written
+	if w.seen["missing "+got.Target] && got.givenUp {
+		return // its target came back before its dead letter was written
 	}
 	for _, before := range w.writes {
 		sameLine := !got.letter && !before.letter && before.tag == got.tag && before.Target == got.Target && before.Partition == got.Partition

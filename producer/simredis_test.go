@@ -211,7 +211,7 @@ func (r *redisModel) finish(f *shard.Finish) {
 	holds := s.owner == f.Owner && s.owner != "" && s.finishes >= f.Finishes
 	if holds {
 		for _, t := range f.Transfers {
-			if at := find(t.Member); at >= 0 && s.pending[at].lane == t.From {
+			if at := find(t.Member); at >= 0 && s.pending[at].lane == t.From && (t.Again == 0 || s.pending[at].At < t.Again) {
 				r.logf("%s moves to %s", t.Member.ID(), t.To)
 				s.pending[at].lane, r.seen["set aside"] = t.To, true
 			}
@@ -235,9 +235,12 @@ func (r *redisModel) finish(f *shard.Finish) {
 			s.pending = slices.Delete(s.pending, at, at+1)
 		case strings.HasPrefix(string(s.pending[at].Append(nil, entry.NewRoute(item.Target, "requests"))), item.Prefix()):
 			s.pending[at].Progress, s.pending[at].At, advanced[item.Member] = item.Progress, item.Again, true
-		case holds && len(r.upsets) > 0:
+			if !holds {
+				r.requests[item.Offset].movedTo = item.Run
+			}
+		case holds && r.requests[item.Offset].movedTo == s.pending[at].Run:
 			// A former owner has moved the loop on, so what this one caught up on goes again.
-			r.upsets = append(r.upsets, r.now)
+			r.requests[item.Offset].repeatsBefore = item.Run
 		}
 	}
 	s.tidy()

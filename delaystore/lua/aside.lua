@@ -1,12 +1,13 @@
 -- Shared by the scripts that set members aside.
 
--- Makes each transfer, a (member, from, to), if the member is there. It also sets the turns of the lanes in `added` anew.
+-- Makes each transfer, a (member, from, to, perhaps a loop's next fire time), if the member
+-- is there and has not got that far. It also sets the turns of the lanes in `added` anew.
 local function setAside(transfers, added)
   local removed, aside = {}, {}
   for _, transfer in ipairs(transfers) do
     local member, from, to = unpack(transfer)
-    local score = from ~= to and call('ZSCORE', laneKeys[from], member)
-    if score then
+    local score, again = from ~= to and call('ZSCORE', laneKeys[from], member), tonumber(transfer[4] or '0')
+    if score and (again == 0 or tonumber(score) < again) then
       -- A lane that is set aside always has a trouble, if only an empty one, by which the next owner finds it.
       if #listIn(added, to) == 0 and not call('HGET', TROUBLES, to) then
         call('HSET', TROUBLES, to, '')

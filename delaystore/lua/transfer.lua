@@ -2,8 +2,8 @@
 -- Sets members aside, and records why lanes wait.
 --
 -- KEYS: every lane named below.
--- ARGV: the lease; the number of transfers; (member, from, to) for each; the number of holds; (lane, the
---   time until which a policy holds it) for each; then (lane, trouble or '') for each lane whose trouble has changed.
+-- ARGV: the lease; the number of transfers; (member, from, to, a loop's next fire time or 0) for each; the number of
+--   holds; (lane, the time until which a policy holds it) for each; then (lane, trouble or '') for each lane whose trouble has changed.
 -- Returns: {1, the count of finishes}, or {0} with nothing changed if the lease does not hold.
 if not leaseHolds() then
   return {0}
@@ -12,7 +12,7 @@ checkCounts()
 
 local transfers, changed = {}, {}
 for i = 1, tonumber(take()) do
-  transfers[i] = take(3)
+  transfers[i] = take(4)
 end
 for _ = 1, tonumber(take()) do
   local lane = take()

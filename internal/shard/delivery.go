@@ -92,6 +92,8 @@ type Item struct {
 type Transfer struct {
 	Member   entry.Member
 	From, To Lane
+	// Again is as in Item. A loop that has got that far is left alone, so a finish can be repeated.
+	Again int64
 }
 
 // Finish records what delivery has done in one shard. All but its Items
