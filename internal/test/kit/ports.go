@@ -3,6 +3,7 @@ package kit
 import (
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"strconv"
 	"syscall"
 	"testing"
@@ -32,8 +33,10 @@ func FreeAddr(t testing.TB) string {
 
 // isFree holds off forks, since a child would keep the probe's port until it has started its program.
 func isFree(addr string) bool {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
+	if runtime.GOOS == "linux" { // elsewhere Listen takes this lock itself
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	listener, err := net.Listen("tcp", addr)
 	return err == nil && listener.Close() == nil
 }
