@@ -31,8 +31,9 @@
 //   - Duplicate, on a target that lags: The same, but the second copy may come until 3 s after that
 //     target has caught up. After a loss of Redis, the first may be from 5 s before its oldest
 //     unfinished occurrence was due.
-//   - Out of order: Allowed only for a request that a full Redis may have refused, behind one that
-//     was sent meanwhile. On one partition, only if Redis was also lost just then.
+//   - Out of order: Allowed for a request that a full Redis may have refused, behind one that
+//     was sent meanwhile. On one partition, only if Redis was also lost just then. A loop may also
+//     be overtaken between a run that expired and its next delivery.
 //   - Delivered in a pause: It was written from 1 s after the pause was acknowledged until the
 //     resume was sent. Allowed only from a freeze, or a write under way in a Kafka fault, that had
 //     begun by the end of that second.

@@ -69,3 +69,24 @@ func TestALoopGoesOnAtItsFirstRunThatHasNotExpired(t *testing.T) {
 		"the second had not":     {lettered(6499), verdict{Lost: 1}},
 	})
 }
+
+func TestALoopIsInOrderAgainOnceItHasGoneOnFromAnExpiredRun(t *testing.T) {
+	// Runs are due each second from 5 s, and the first expires. Another message is due after the third.
+	overtaken := func(run int) func(*story) {
+		return func(s *story) {
+			loop := s.send(0, 0, Request{Timing: Timing{Until: 5000, Every: 1000, Times: 3, ExpireAfter: 2500}})
+			other := s.schedule(0, 0, "", 7200)
+			s.expire(loop, 1, 5000, 7600, "")
+			for next := 2; next <= 3; next++ {
+				if next == run {
+					s.deliver(other, 7700)
+				}
+				s.write(loop, next, int64(4000+1000*next), 7700)
+			}
+		}
+	}
+	try(t, map[string]trial{
+		"before it goes on": {overtaken(2), nil},
+		"afterwards":        {overtaken(3), verdict{OutOfOrder: 1}},
+	})
+}

@@ -19,6 +19,8 @@ type lane struct {
 type passage struct {
 	request *Request
 	*Output
+	// resumed is the offset at which its loop last went on from an expired run, or 0. What was written before may have overtaken it.
+	resumed int64
 }
 
 func laneOf(r *Request) (l lane, ordered bool) {
@@ -51,10 +53,16 @@ func (a *audit) checkOrder(requests []Request) {
 	for i := range requests {
 		r := &requests[i]
 		l, ordered := laneOf(r)
-		run := 0
+		run, expiredRun, resumed := 0, 0, int64(0)
 		for _, o := range a.copies[r] {
+			if o.ErrorCode == codeExpired {
+				expiredRun = o.Run
+			}
 			if ordered && o.isDelivery() && o.Run != run {
-				lanes[l], run = append(lanes[l], passage{r, o}), o.Run
+				if expiredRun > 0 && expiredRun < o.Run {
+					expiredRun, resumed = 0, o.Offset
+				}
+				lanes[l], run = append(lanes[l], passage{r, o, resumed}), o.Run
 			}
 		}
 	}
@@ -72,7 +80,7 @@ func (a *audit) checkLane(passages []passage) {
 		latestDue[i] = max(p.Due, latestDue[max(0, i-1)])
 		var first *passage
 		for j := i - 1; j >= 0 && latestDue[j] >= p.Due; j-- {
-			if p.belongsBefore(passages[j]) && !a.keptOut(p, passages[j]) {
+			if passages[j].Offset >= p.resumed && p.belongsBefore(passages[j]) && !a.keptOut(p, passages[j]) {
 				first = &passages[j]
 			}
 		}
