@@ -31,14 +31,14 @@ func NewRedisProxies(t testing.TB, nodes ...*Redis) Proxies {
 	return proxies
 }
 
-// rewriteRedisAddrs knows the forms of MOVED and CLUSTER SLOTS.
+// rewriteRedisAddrs knows the forms of MOVED, CLUSTER SLOTS and CLUSTER SHARDS.
 func (ps Proxies) rewriteRedisAddrs(reply []byte) []byte {
 	if !bytes.Contains(reply, []byte("127.0.0.1")) {
 		return reply
 	}
 	for _, p := range ps {
-		for _, host := range []string{"127.0.0.1:", "127.0.0.1\r\n:"} {
-			reply = bytes.ReplaceAll(reply, []byte(host+portOf(p.target)+"\r"), []byte(host+portOf(p.Addr)+"\r"))
+		for _, before := range []string{"127.0.0.1:", "127.0.0.1\r\n:", "port\r\n:"} {
+			reply = bytes.ReplaceAll(reply, []byte(before+portOf(p.target)+"\r"), []byte(before+portOf(p.Addr)+"\r"))
 		}
 	}
 	return reply

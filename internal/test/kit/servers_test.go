@@ -5,8 +5,10 @@ package kit_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/delaybridge/delaybridge/internal/settings"
@@ -68,5 +70,21 @@ func TestThreeBrokersOutliveTheLossOfALeader(t *testing.T) {
 	leader.Start()
 	if got := kit.Values(env.Collect(env.Target).All()); !slices.Equal(got, []string{"before", "after"}) {
 		t.Errorf("the topic holds %q", got)
+	}
+}
+
+func TestNoClientGoesRoundTheProxiesToARedisCluster(t *testing.T) {
+	t.Parallel()
+	proxies := kit.NewRedisProxies(t, kit.StartRedisCluster(t, 3, kit.RedisOptions{}).Nodes...)
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{proxies[0].Addr}})
+	defer client.Close()
+	err := client.ForEachMaster(t.Context(), func(ctx context.Context, node *redis.Client) error {
+		if addr := node.Options().Addr; !strings.Contains(proxies.Addrs(), addr) {
+			t.Errorf("%s is none of %s", addr, proxies.Addrs())
+		}
+		return node.Ping(ctx).Err()
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }
