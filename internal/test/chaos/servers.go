@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -27,7 +28,10 @@ func startServers(t *testing.T, cluster bool) servers {
 		only := kit.StartRedis(t, options)
 		return servers{kit.StartKafka(t, kit.KafkaOptions{Properties: withACLs}), []*kit.Redis{only}, only.Client, "redis://"}
 	}
-	kafka := kit.StartKafka(t, kit.KafkaOptions{Brokers: clusterSize, Properties: withACLs})
+	// Kafka's own periodic change of leaders would be a fault that the checker knows nothing of.
+	properties := maps.Clone(withACLs)
+	properties["auto.leader.rebalance.enable"] = "false"
+	kafka := kit.StartKafka(t, kit.KafkaOptions{Brokers: clusterSize, Properties: properties})
 	nodes := kit.StartRedisCluster(t, clusterSize, options).Nodes
 	keys := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{nodes[0].Addr}})
 	t.Cleanup(func() { keys.Close() })
