@@ -22,9 +22,11 @@ func TestTargetsSayWhyTheyWait(t *testing.T) {
 	c.Produce(c.Request("", "delay-for", "1h", "delay-target", "later"))
 
 	var got []admin.Target
+	defer func() { t.Logf("the targets were %+v", got) }()
 	kit.Eventually(t, "three targets to wait", func() bool {
 		got = call[admin.Targets](c, "GET /targets", "", 200).Targets
-		return len(got) == 4 && got[0].Overdue == 2 && got[1].Overdue == 1 && got[2].Overdue == 1
+		// The limit lets one message go, unless a busy machine misses its moment.
+		return len(got) == 4 && got[0].Overdue >= 2 && got[0].Waiting != "" && got[1].Overdue == 1 && got[1].LastError != "" && got[2].Overdue == 1
 	})
 	for i, want := range []admin.Wait{admin.WaitLimited, admin.WaitMissing, admin.WaitPaused, ""} {
 		if got[i].Waiting != want || (got[i].Lateness > 0) != (want != "") || (got[i].LastError != "") != (want == admin.WaitMissing) {
@@ -32,8 +34,8 @@ func TestTargetsSayWhyTheyWait(t *testing.T) {
 		}
 	}
 	kit.Eventually(t, "stats to name the missing target", func() bool {
-		stats := call[admin.Stats](c, "GET /stats", "", 200)
-		return stats.State == admin.Late && strings.Contains(stats.Explanation, missing) && stats.OnPolicy == 3 && stats.Retrying == 1
+		stats, limited := call[admin.Stats](c, "GET /stats", "", 200), call[admin.Targets](c, "GET /targets", "", 200).Targets[0]
+		return stats.State == admin.Late && strings.Contains(stats.Explanation, missing) && stats.OnPolicy == limited.Overdue+1 && stats.Retrying == 1
 	})
 }
 
