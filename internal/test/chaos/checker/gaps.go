@@ -27,7 +27,7 @@ func (a *audit) judgeReceipts(r *Request) {
 		told := slices.ContainsFunc(copies, func(twin *Output) bool { return twin.Run == o.Run && len(a.said.ofOutput[twin]) > 0 })
 		isLast := n == len(copies)-1 || copies[n+1].Run != o.Run
 		if len(events) == 0 && (calm || !told && isLast) {
-			excused := a.dropped(o.Written) || a.stoppedAfterCrash(r, o) || a.diedWaiting(o)
+			excused := a.dropped(o.Written) || a.stoppedAfterCrash(r, o) || a.skippedAfterLoss(r, o) || a.diedWaiting(o)
 			a.missEvent(excused, "%s: run %d, written %d", r, o.Run, o.Written)
 		}
 	}
@@ -51,6 +51,14 @@ func (a *audit) stoppedAfterCrash(r *Request, o *Output) bool {
 	return !a.exactlyOnce && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
 		return (x.Kills || x.Cause == RedisLoss && doubted) && (Span{x.Since - inFlight, x.End + inFlight}).has(o.Written) &&
 			slices.ContainsFunc(a.rivals[r], func(rival *Request) bool { return rival.Timestamp <= x.caughtUp })
+	})
+}
+
+// skippedAfterLoss reports whether a loss of Redis broke off the write, and its loop then went back to an earlier run and skipped this one.
+func (a *audit) skippedAfterLoss(r *Request, o *Output) bool {
+	wentBack := slices.ContainsFunc(a.copies[r], func(again *Output) bool { return again.Run < o.Run && again.Written > o.Written })
+	return !a.exactlyOnce && r.MissedOnce && wentBack && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
+		return x.Cause == RedisLoss && (Span{x.Since - inFlight, x.End + inFlight}).has(o.Written)
 	})
 }
 
