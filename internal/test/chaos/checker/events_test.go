@@ -245,3 +245,22 @@ func TestAReplacedScheduleHasOneEvent(t *testing.T) {
 		"two, though all are in order":    {then(replacedBy(0, 0, 1), loss), verdict{RepeatedEvent: 1}},
 	})
 }
+
+func TestARunThatALoopSkipsAfterALossOfRedisNeedsNoEvent(t *testing.T) {
+	// The second run has no event. After the fault, the first goes again and stands for it.
+	wentBack := func(cause Cause) func(*story) {
+		return func(s *story) {
+			r := s.send(0, 0, Request{ID: "a", Timing: Timing{Until: 20_000, Every: 500, Times: 2, MissedOnce: true}})
+			s.receipt(r, s.write(r, 1, 20_000, 20_000), 20_010)
+			s.write(r, 2, 20_500, 20_500)
+			again := s.write(r, 1, 20_000, 21_000)
+			again.Last = true
+			s.receipt(r, again, 21_010)
+			s.fault(cause, 20_500, 20_600)
+		}
+	}
+	try(t, map[string]trial{
+		"a loss":  {wentBack(RedisLoss), nil},
+		"a crash": {wentBack(Crash), verdict{MissingEvent: 1}},
+	})
+}
