@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/delaybridge/delaybridge/internal/backoff"
 	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
@@ -101,7 +102,7 @@ func (s *Store) run(ctx context.Context, script *redis.Script, calls []call) {
 		c := &calls[i]
 		c.sent, c.received = sent, received
 		if c.reply, c.err = commands[i].Slice(); c.err != nil {
-			c.err = explain(c.err)
+			c.err = explain(backoff.Settle(ctx, c.err))
 		}
 	}
 }

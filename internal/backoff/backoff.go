@@ -28,6 +28,15 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Settle returns err, once ctx has ended if it is past its deadline. A socket that was given the
+// deadline may fail a moment sooner, and the caller would take its own timeout for a server's fault.
+func Settle(ctx context.Context, err error) error {
+	if deadline, bounded := ctx.Deadline(); err != nil && bounded && !time.Now().Before(deadline) {
+		<-ctx.Done()
+	}
+	return err
+}
+
 // Until repeats try until it succeeds or ctx ends, telling failed of each error.
 // It waits a second at most, so that work resumes soon after a long outage.
 func Until(ctx context.Context, try func() error, failed func(error)) error {

@@ -17,6 +17,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/delaybridge/delaybridge/internal/backoff"
 )
 
 const (
@@ -91,7 +93,7 @@ func (c *Client) borrow(ctx context.Context, addr string, key kmsg.Key, most int
 	for {
 		// A new connection may log in where an old one may not, as when AWS has renamed a role's session.
 		if _, err := pool.RoundTrip(ctx, kafka.TCP(addr), request); !errors.Is(err, errSessionLost) || ctx.Err() != nil {
-			return err
+			return backoff.Settle(ctx, err)
 		}
 	}
 }
