@@ -26,6 +26,8 @@ type lookahead struct {
 	removed         int64
 	// oldest is the arrival of the oldest request that the pass has met.
 	oldest int64
+	// yields means that another instance waits with an older one, and is to have the room that this pass makes.
+	yields bool
 	// limit is Redis's maxmemory at the start, or -1 if it is not known yet.
 	limit int64
 }
@@ -42,7 +44,7 @@ func (in *intake) newLookahead() *lookahead {
 	return l
 }
 
-// readAhead follows a seek, and returns nil when storing is worth another try.
+// readAhead follows a seek. It returns nil when storing is worth another try, and ErrFull for another pass.
 func (in *intake) readAhead(ctx context.Context) (err error) {
 	in.full.Store(true)
 	in.log.Sampled.Warn("Redis is full; intake applies only cancels while due messages drain. Raise maxmemory to go on sooner")
@@ -60,6 +62,9 @@ func (in *intake) readAhead(ctx context.Context) (err error) {
 				over = l.isOver(ctx)
 			}
 		}
+	}
+	if err == nil && l.yields {
+		return shard.ErrFull
 	}
 	return err
 }
@@ -93,7 +98,10 @@ func (l *lookahead) remove(ctx context.Context, chunks []*chunk) error {
 }
 
 // report lets delivery go on as far as the pass has come.
-func (l *lookahead) report(ctx context.Context) error {
+func (l *lookahead) report(ctx context.Context) (err error) {
+	if l.yields, err = l.store.QueueForRoom(ctx, l.gen.memberID, l.oldest); err != nil {
+		return err
+	}
 	for n := range l.shards {
 		l.shards[n].Timed = true
 		for i := range l.times {
@@ -156,7 +164,7 @@ func (l *lookahead) isOver(ctx context.Context) bool {
 		}
 		return false
 	}
-	return l.store.HasRoom(ctx) || slices.ContainsFunc(l.shards, func(s shard.Lookahead) bool { return s.Broken })
+	return !l.yields && l.store.HasRoom(ctx) || slices.ContainsFunc(l.shards, func(s shard.Lookahead) bool { return s.Broken })
 }
 
 func (l *lookahead) limitChanged(ctx context.Context) bool {

@@ -125,7 +125,7 @@ func (in *intake) storeRun(ctx context.Context, chunks []*chunk) error {
 // write tries b's writes once, and leaves those that failed in it.
 func (in *intake) write(ctx context.Context, b *batch) (failure error) {
 	for i := range b.writes {
-		b.writes[i].Notes = in.events.On()
+		b.writes[i].Notes, b.writes[i].LostAt = in.events.On(), in.lostAt[b.writes[i].Shard]
 	}
 	in.store.Write(ctx, b.writes)
 	var left batch

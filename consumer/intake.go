@@ -55,6 +55,7 @@ type intake struct {
 	epoch    uint64
 	tickedAt time.Time
 	lagging  [entry.Shards][]shard.Lane // by the last tick
+	lostAt   [entry.Shards]int64        // as in shard.Write
 	// backlog means that the last tick left tombstones that it could have cleared.
 	backlog bool
 	rest    time.Duration // restExtra or 0
@@ -197,8 +198,8 @@ func (in *intake) tick(ctx context.Context) error {
 			continue
 		}
 		for i, a := range partitions {
+			a.keeper.confirm(&ticks[n], t.Moves[i].To.Offset, a.mark.Marks, t.Moves[i].Frontier > a.storedTimes[n].Frontier)
 			a.stored[n], a.storedTimes[n] = t.Moves[i].To, t.Moves[i].Times
-			a.keeper.confirm(&ticks[n], a.stored[n].Offset, a.mark.Marks)
 		}
 		in.lagging[n] = in.lagging[n][:0]
 		for _, lane := range t.Lagging {

@@ -78,7 +78,7 @@ func (a *partitionState) adopt(m mark, policy string) {
 // reports whether Redis has lost anything that it once held.
 func (a *partitionState) load(statuses []shard.Status) (lost bool) {
 	reached := a.mark.Offset
-	a.keeper.earlier = nil
+	a.keeper = markKeeper{confirmed: a.keeper.confirmed} // notes that were lost have not gone
 	for n, status := range statuses {
 		found := status.Checkpoints[a.source]
 		if a.mark.Grammar != grammar {

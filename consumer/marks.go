@@ -14,14 +14,26 @@ const (
 	maxTargetMarks, maxSharing = 16, 200
 	// maxEarlier checkpoints, one a tick, reach back a minute or so.
 	maxEarlier = 256
+	// notePatience is how many ticks of a partition that is being read may wait for notes. Notes
+	// that take longer have trouble of their own, which must not make a rebuild repeat more.
+	notePatience = 10
 )
 
 // markKeeper works out what one request partition may record as finished.
 type markKeeper struct {
 	// confirmed holds what each shard last vouched for. A mark that was true stays true.
 	confirmed [entry.Shards]entry.Marks
+	// held has what a shard vouched for while it may have had notes. A schedule that is replaced counts as finished
+	// at once, and a replay does not store what is finished, so only the note could still give its event.
+	held [entry.Shards]*heldMarks
 	// earlier holds checkpoints that the partition has passed, from the oldest.
 	earlier []shard.Checkpoint
+}
+
+type heldMarks struct {
+	entry.Marks
+	since    int64 // the tick's time
+	patience int
 }
 
 func (k *markKeeper) passed(c shard.Checkpoint) {
@@ -30,12 +42,30 @@ func (k *markKeeper) passed(c shard.Checkpoint) {
 	}
 }
 
-// confirm takes the word of a tick, whose shard has the partition below stored. It takes nothing below the mark.
-func (k *markKeeper) confirm(t *shard.Tick, stored int64, mark entry.Marks) {
-	next := entry.Marks{Done: entry.Done{Offset: stored, Through: t.Through}}
-	if !next.Includes(mark.Done) {
-		return
+// confirm takes the word of a tick, whose shard has the partition below stored, once the notes from before it have gone.
+// It takes nothing below the mark. moving says that the partition's frontier has, since the last tick.
+func (k *markKeeper) confirm(t *shard.Tick, stored int64, mark entry.Marks, moving bool) {
+	confirmed, notesThrough := &k.confirmed[t.Shard], t.NotesThrough()
+	if held := k.held[t.Shard]; held != nil {
+		if moving {
+			held.patience--
+		}
+		if notesThrough >= held.since || held.patience == 0 {
+			*confirmed, k.held[t.Shard] = held.Marks, nil
+		}
 	}
+	switch {
+	case !(entry.Done{Offset: stored, Through: t.Through}).Includes(mark.Done):
+	case notesThrough >= t.Now:
+		*confirmed, k.held[t.Shard] = k.marksOf(t, stored, mark), nil
+	case k.held[t.Shard] == nil:
+		k.held[t.Shard] = &heldMarks{k.marksOf(t, stored, mark), t.Now, notePatience}
+	}
+}
+
+// marksOf returns what a tick says is finished.
+func (k *markKeeper) marksOf(t *shard.Tick, stored int64, mark entry.Marks) entry.Marks {
+	next := entry.Marks{Done: entry.Done{Offset: stored, Through: t.Through}}
 	if t.Earliest == shard.Never {
 		next.Empty = next.Done
 	}
@@ -58,7 +88,7 @@ func (k *markKeeper) confirm(t *shard.Tick, stored int64, mark entry.Marks) {
 		}
 		next.Targets[target] = done.And(next.OfDigest(target))
 	}
-	k.confirmed[t.Shard] = next
+	return next
 }
 
 // offsetBefore returns an offset below which every request arrived before the given time.

@@ -22,7 +22,7 @@ func newMarkRig(t *testing.T) *markRig {
 // tick has the shards in [from, to) confirm.
 func (r *markRig) tick(from, to int, offset, through int64, lagging ...shard.Lagging) {
 	for n := from; n < to; n++ {
-		r.confirm(&shard.Tick{Shard: n, Through: through, Lagging: lagging}, offset, r.mark)
+		r.confirm(&shard.Tick{Shard: n, Through: through, Lagging: lagging}, offset, r.mark, true)
 	}
 	r.mark = r.advance(r.mark)
 }
@@ -64,6 +64,32 @@ func TestALaggingTargetHoldsBackOnlyItsOwnMark(t *testing.T) {
 	if r.expect("recovered", "stuck", 60, 6000); len(r.mark.Targets) > 0 {
 		t.Errorf("%v are left", r.mark.Targets)
 	}
+}
+
+func TestAMarkWaitsForTheNotesFromBeforeIt(t *testing.T) {
+	r := newMarkRig(t)
+	tick := func(now, firstNote int64, moving bool) {
+		for n := range entry.Shards {
+			notes := lagging(entry.NotesTarget, firstNote, 0)
+			notes.Lane = notes.ForPartition(1)
+			r.confirm(&shard.Tick{Shard: n, Now: now, Through: now - 1000, Lagging: []shard.Lagging{notes}}, 50, r.mark, moving)
+		}
+		r.mark = r.advance(r.mark)
+	}
+	for now := range int64(3 * notePatience) {
+		tick(5000+now, 3000, false)
+	}
+	r.expect("while Kafka is away", "any", 10, 1000)
+	tick(8000, 5000, true)
+	r.expect("with a note from the tick's own millisecond", "any", 10, 1000)
+	tick(9000, 5001, true)
+	r.expect("once they have gone", "any", 50, 4000)
+
+	for range notePatience {
+		r.expect("while later ones wait", "any", 50, 4000)
+		tick(20_000, 5001, true)
+	}
+	r.expect("when only the events topic fails", "any", 50, 8000)
 }
 
 func TestRequestsForThePastAreMarkedByTheirArrival(t *testing.T) {

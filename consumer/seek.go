@@ -83,6 +83,7 @@ func (in *intake) disownRolledBack(ctx context.Context, statuses []shard.Status)
 			if err := in.store.Disown(ctx, n); err != nil {
 				return err
 			}
+			in.lostAt[n] = statuses[n].Now
 		}
 	}
 	return nil

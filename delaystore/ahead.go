@@ -11,6 +11,7 @@ import (
 var (
 	aheadScript = loadScript("ahead", "counts", "frontier", "lanes", "routes", "labels", "versions", "windows")
 	roomScript  = loadScript("room")
+	queueScript = loadScript("queue")
 )
 
 // ReadAhead takes each lookahead a step on, and fills in its results. It works on a full Redis.
@@ -74,4 +75,11 @@ func (s *Store) HasRoom(ctx context.Context) bool {
 	}
 	s.run(ctx, roomScript, calls)
 	return !slices.ContainsFunc(calls, func(c call) bool { return c.err != nil })
+}
+
+// QueueForRoom says that the instance waits to store requests that arrived from oldest on, and reports
+// whether another waits with older ones. What it says holds for two seconds.
+func (s *Store) QueueForRoom(ctx context.Context, instance string, oldest int64) (behind bool, err error) {
+	c := s.runOne(ctx, queueScript, call{lanes: []string{waitingHash}, args: []any{instance, oldest}})
+	return c.reply.bool(0), c.err
 }

@@ -63,6 +63,8 @@
 //   - policies: Target → a copy of its policy, and *version, which changes with each write.
 //   - locks: letters, or a call's digest → who is replaying or dismissing dead letters or making
 //     that call, and when that lapses.
+//   - waiting: An instance → the arrival of its oldest request that a full Redis has not stored,
+//     and when that lapses.
 //   - replies: A call's digest → the status, in two bytes, and the body of its reply. The sorted
 //     set replies-lapses says when each goes.
 //   - activity: A time and an instance's id → JSON with what it stored and delivered in the 2 s

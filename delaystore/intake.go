@@ -32,7 +32,7 @@ func (s *Store) Write(ctx context.Context, writes []shard.Write) {
 }
 
 func (s *Store) writeCall(w *shard.Write) call {
-	args := []any{slices.ContainsFunc(w.Changes, func(c shard.Change) bool { return c.Ensure }), len(w.Moves)}
+	args := []any{slices.ContainsFunc(w.Changes, func(c shard.Change) bool { return c.Ensure }), w.LostAt, len(w.Moves)}
 	for _, move := range w.Moves {
 		args = appendMove(args, move)
 	}

@@ -43,6 +43,7 @@ const (
 	policiesHash   = "*policies"
 	ratesHash      = "*rates"
 	locksHash      = "*locks"
+	waitingHash    = "*waiting"
 	activityHash   = "*activity"
 	repliesHash    = "*replies"
 )

@@ -26,6 +26,8 @@ type oneShard struct {
 	stored [2]shard.Checkpoint
 	// notes makes write leave them.
 	notes bool
+	// lostAt goes with each write.
+	lostAt int64
 }
 
 func partitionSource(partition int) entry.Source {
@@ -74,7 +76,7 @@ func (s *oneShard) tryWrite(partition int, e entry.Entry) error {
 		change.Route, change.At, change.ExpiresAt = &route, e.FireAt(), e.ExpiresAt()
 	}
 	s.stored[partition] = shard.Checkpoint{Offset: from.Offset + 1, Arrival: e.Arrival, Known: true}
-	writes := []shard.Write{{Notes: s.notes, Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
+	writes := []shard.Write{{Notes: s.notes, LostAt: s.lostAt, Moves: []shard.Move{{Source: e.Source, From: from, To: s.stored[partition]}}, Changes: []shard.Change{change}}}
 	s.Write(s.t.Context(), writes)
 	return writes[0].Err
 }
@@ -158,6 +160,40 @@ func TestALossCoversWhatAFastClockSentJustBeforeIt(t *testing.T) {
 	if s.must(err); claimed[0].LostAt < ahead {
 		t.Errorf("the loss is put %d ms before a request that it may concern", ahead-claimed[0].LostAt)
 	}
+}
+
+func TestAWriteDisownsAShardThatHasGoneBackToBeforeItsLoss(t *testing.T) {
+	s := newOneShard(t)
+	s.must(s.claim(confirmed))
+	s.notes, s.lostAt = true, s.status().Now+60_000 // by a faster clock, as before a failover
+	s.write(0, entry.Entry{ID: "a", Kind: entry.Cancel})
+	if r := s.read(shard.Never); !errors.Is(r.Err, shard.ErrFenced) {
+		t.Errorf("the owner from before the loss got %v", r.Err)
+	}
+	s.must(s.claim(confirmed))
+	s.write(0, entry.Entry{ID: "b", Kind: entry.Cancel})
+	s.tick(longAgo+60_000, longAgo+60_000)
+	if notes := s.readNotes(); len(notes) != 2 || notes[0].Kind != entry.NoteUncertain {
+		t.Errorf("the next owner reads the notes %+v", notes)
+	}
+}
+
+func TestOnlyTheInstanceWithTheOldestRequestIsFirstForRoom(t *testing.T) {
+	s := newOneShard(t)
+	for _, step := range []struct {
+		instance string
+		oldest   int64
+		behind   bool
+	}{{"a", 20, false}, {"b", 10, false}, {"a", 20, true}, {"b", 30, true}, {"a", 30, false}, {"c", shard.Never, true}} {
+		behind, err := s.QueueForRoom(t.Context(), step.instance, step.oldest)
+		if s.must(err); behind != step.behind {
+			t.Errorf("%+v: got %v", step, behind)
+		}
+	}
+	kit.Eventually(t, "the places of those that stopped waiting to lapse", func() bool {
+		behind, err := s.QueueForRoom(t.Context(), "c", 40)
+		return err == nil && !behind
+	})
 }
 
 func TestNothingIsReadPastTheLowestFrontier(t *testing.T) {

@@ -19,7 +19,8 @@ type redisModel struct {
 	mark        entry.Done
 	stalledTill time.Time
 	claims      int
-	stored      int // as intake believes
+	stored      int   // as intake believes
+	lostAt      int64 // likewise
 	readLimit   int
 }
 
@@ -73,12 +74,13 @@ func (r *redisModel) runIntake() {
 		return
 	}
 	if r.data.stored < r.stored {
-		for n := range simShards {
-			r.data.shards[n].owner, r.data.blind = "", r.now.UnixMilli()
-		}
+		r.disown()
 		// The shards may be taken again before what was lost is stored.
-		r.stored = r.data.stored
+		r.stored, r.lostAt = r.data.stored, r.data.blind
 		return
+	}
+	if r.data.stored < len(r.requests) && r.lostAt != 0 && r.data.blind < r.lostAt {
+		r.disown()
 	}
 	for r.stored = len(r.requests); r.data.stored < len(r.requests); r.data.stored++ {
 		r.store(r.requests[r.data.stored].Entry)
@@ -92,6 +94,12 @@ func (r *redisModel) runIntake() {
 	}
 	if mark.Includes(r.mark) {
 		r.mark = mark
+	}
+}
+
+func (r *redisModel) disown() {
+	for n := range simShards {
+		r.data.shards[n].owner, r.data.blind = "", r.now.UnixMilli()
 	}
 }
 
@@ -152,7 +160,7 @@ func (r *redisModel) claim(in *instance, shards []int) claimed {
 		s := &r.data.shards[n]
 		c := shard.Claimed{Unsure: s.unsure, Unowned: s.owner == "" && r.claims > 1, Held: maps.Clone(s.holds)}
 		maps.DeleteFunc(c.Held, func(_ shard.Lane, until int64) bool { return until <= r.now.UnixMilli() })
-		c.Crashed = s.owner != "" && !s.released
+		c.Crashed, c.LostAt = s.owner != "" && !s.released, max(r.data.blind, 0)
 		s.owner, s.released = fmt.Sprint(in.number, "/", r.claims), false
 		c.Lease = shard.Lease{Shard: n, Owner: s.owner, Finishes: s.finishes}
 		for i := range s.pending {

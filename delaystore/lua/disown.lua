@@ -1,8 +1,7 @@
 #!lua flags=allow-oom
--- Says that the shard has lost requests that it once had. The lease is void, so the owner has to take it again.
+-- Voids the lease of a shard that has lost requests.
 --
 -- Returns: {1}.
 anyState('format')
-call('HDEL', STATE, 'owner')
-noteBlindness()
+disown()
 return {1}

@@ -124,6 +124,8 @@ type Write struct {
 	Changes []Change
 	// Notes has a note stored for each request that needs an event.
 	Notes bool
+	// LostAt is when intake last found that the shard had lost requests, or 0. A shard that has gone back to before that is disowned again.
+	LostAt int64
 
 	Err   error
 	Noted bool // any was
@@ -154,6 +156,17 @@ type Tick struct {
 	Horizon    int64 // the lowest of all partitions
 	Tombstones int64
 	Cleared    int64
+}
+
+// NotesThrough returns a time such that the notes which were stored by then have gone, bar those of cancels that found nothing.
+func (t *Tick) NotesThrough() int64 {
+	through := t.Through
+	for _, lane := range t.Lagging {
+		if lane.Target == entry.NotesTarget {
+			through = min(through, lane.Earliest-1)
+		}
+	}
+	return through
 }
 
 // Lagging is a lane that has unfinished entries which fired by the tick's Through.

@@ -165,10 +165,36 @@ func TestASmallerRedisIsRebuiltFromACancelledFlood(t *testing.T) {
 			leaveRoom(t, redis, floodRoom)
 			r.CreateTopic(f.late, 1, nil)
 			bridge.Start()
-			bridge.AwaitLog("Redis is full")
+			bridges := []*kit.Process{bridge, r.Spawn(), r.Spawn()}
+			kit.Eventually(t, "Redis to fill", func() bool {
+				return slices.ContainsFunc(bridges, func(b *kit.Process) bool { return len(b.Log.Lines("Redis is full")) > 0 })
+			})
 			f.wantRecovered(bridge)
 		})
 	}
+}
+
+func TestTheRoomThatCancelsMakeGoesToTheInstanceWithTheOldestRequest(t *testing.T) {
+	t.Parallel()
+	r, redis := newRigWithRedis(t, nil)
+	bridge, other := r.Spawn(), r.Spawn()
+	r.awaitShared(bridge, other)
+	leaveRoom(t, redis, floodRoom)
+
+	// One instance has all the schedules. The other has only cancels, whose tombstones would not fit either.
+	var schedules, cancels []*kgo.Record
+	for i, id := range family(strings.Repeat("x", 240), 12_000) {
+		schedules = append(schedules, kit.OnPartition(0, r.named(id, "delay-for", "1h")))
+		cancels = append(cancels, kit.OnPartition(int32(1+i%(partitions-1)), r.Cancel(id)))
+	}
+	r.Produce(schedules...)
+	kit.Eventually(t, "Redis to fill", func() bool {
+		return bridge.Metrics().Sum("delaybridge_redis_full")+other.Metrics().Sum("delaybridge_redis_full") > 0
+	})
+	r.Produce(cancels...)
+	r.AwaitCommitted()
+	awaitPending(bridge, 0)
+	awaitPending(other, 0)
 }
 
 func TestARedisFullOfTombstonesClearsThemAndIntakeResumes(t *testing.T) {
