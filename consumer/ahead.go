@@ -99,8 +99,11 @@ func (l *lookahead) remove(ctx context.Context, chunks []*chunk) error {
 
 // report lets delivery go on as far as the pass has come.
 func (l *lookahead) report(ctx context.Context) (err error) {
-	if l.yields, err = l.store.QueueForRoom(ctx, l.gen.memberID, l.oldest); err != nil {
-		return err
+	if l.oldest != shard.Never {
+		if l.yields, err = l.store.QueueForRoom(ctx, l.gen.memberID, l.oldest); err != nil {
+			return err
+		}
+		l.queued = true
 	}
 	for n := range l.shards {
 		l.shards[n].Timed = true
@@ -154,8 +157,13 @@ func (l *lookahead) step(ctx context.Context) error {
 // isOver holds out until the pass has freed all that it can. Storing again makes delivery wait
 // for the next pass, so it first gets a share of the time that this one took.
 func (l *lookahead) isOver(ctx context.Context) bool {
-	if time.Since(l.behindAt) < max(tickInterval/2, l.behindAt.Sub(l.began)/4) {
-		return l.limitChanged(ctx)
+	if l.limitChanged(ctx) {
+		l.yields = false
+		return true
+	}
+	// Until it has met a request, it cannot know whose turn it is.
+	if time.Since(l.behindAt) < max(tickInterval/2, l.behindAt.Sub(l.began)/4) || l.oldest == shard.Never && time.Since(l.began) < time.Second {
+		return false
 	}
 	if l.removed < shard.BatchLimit && !l.shards[0].Clear {
 		// Tombstones age only as intake moves, so they could keep Redis full for ever.
@@ -165,6 +173,14 @@ func (l *lookahead) isOver(ctx context.Context) bool {
 		return false
 	}
 	return !l.yields && l.store.HasRoom(ctx) || slices.ContainsFunc(l.shards, func(s shard.Lookahead) bool { return s.Broken })
+}
+
+// leaveQueue lets the other instances go on as soon as this one has stored its backlog.
+func (in *intake) leaveQueue(ctx context.Context) {
+	if in.queued && !slices.ContainsFunc(in.ledger.partitions, func(a *partitionState) bool { return a.times.Frontier == 0 }) {
+		_, _ = in.store.QueueForRoom(ctx, in.gen.memberID, shard.Never) // otherwise its place lapses
+		in.queued = false
+	}
 }
 
 func (l *lookahead) limitChanged(ctx context.Context) bool {

@@ -78,8 +78,8 @@
 //     Delivery then waits for intake, or for the next pass.
 //   - A pass therefore runs to the end of the log, and a quarter as long again, before intake tries
 //     to store. It ends at once if maxmemory changes.
-//   - The room goes to the oldest request that is not stored. Instances tell each other of theirs
-//     through Redis, and the others go on reading ahead.
+//   - The oldest request that is not stored gets a head start on the room: 200 ms on its own
+//     instance's other partitions, and up to 2 s on other instances, which go on reading ahead.
 //
 // While Redis is full, these limits apply to cancels:
 //
@@ -105,9 +105,10 @@
 // that lag by over a second get a pair of their own, and 200 more share one, so that they do not
 // hold the others' back. A lane that is never free of overdue requests confirms an earlier
 // checkpoint, once all of them have arrived after it. What a shard confirms counts only once its
-// notes from before then have become events, or have waited ten ticks with Kafka in reach. A
-// rebuild skips what the mark covers at intake, and also at delivery, since an old snapshot brings
-// finished entries back. The state topic has a copy of each mark, for when the offsets are lost too.
+// notes from before then have become events, or the partition's frontier has moved ten times
+// without that. A rebuild skips what the mark covers at intake, and also at delivery, since an old
+// snapshot brings finished entries back. The state topic has a copy of each mark, for when the
+// offsets are lost too.
 //
 // A mark is JSON. This is a released format: docs/storage.md says what a change must keep.
 //

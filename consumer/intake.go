@@ -61,6 +61,8 @@ type intake struct {
 	rest    time.Duration // restExtra or 0
 	// laggard is the partition with the oldest request that a full Redis has not stored, until the next restart.
 	laggard *partition
+	// queued means that other instances may be leaving the room in Redis to this one.
+	queued bool
 
 	commits atomic.Pointer[[]commit]
 	steps   steps
@@ -161,6 +163,7 @@ func (in *intake) pump(ctx context.Context) error {
 		if err := in.persist(ctx, "waiting for Redis", func() error { return in.tick(ctx) }); err != nil {
 			return err
 		}
+		in.leaveQueue(ctx)
 		if idle.Reset(idleTickInterval + in.rest); in.backlog {
 			idle.Reset(10 * time.Millisecond)
 		}

@@ -78,7 +78,7 @@ func (a *partitionState) adopt(m mark, policy string) {
 // reports whether Redis has lost anything that it once held.
 func (a *partitionState) load(statuses []shard.Status) (lost bool) {
 	reached := a.mark.Offset
-	a.keeper = markKeeper{confirmed: a.keeper.confirmed} // notes that were lost have not gone
+	a.keeper.earlier = nil
 	for n, status := range statuses {
 		found := status.Checkpoints[a.source]
 		if a.mark.Grammar != grammar {
@@ -94,6 +94,7 @@ func (a *partitionState) load(statuses []shard.Status) (lost bool) {
 	a.mark.Grammar = grammar
 	if a.times = (shard.Times{}); lost {
 		a.rebuildTo = max(a.rebuildTo, reached)
+		clear(a.keeper.held[:]) // notes that were lost have not gone
 	}
 	return lost
 }

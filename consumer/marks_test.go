@@ -22,7 +22,7 @@ func newMarkRig(t *testing.T) *markRig {
 // tick has the shards in [from, to) confirm.
 func (r *markRig) tick(from, to int, offset, through int64, lagging ...shard.Lagging) {
 	for n := from; n < to; n++ {
-		r.confirm(&shard.Tick{Shard: n, Through: through, Lagging: lagging}, offset, r.mark, true)
+		r.confirm(&shard.Tick{Shard: n, FirstNote: shard.Never, Through: through, Lagging: lagging}, offset, r.mark, true)
 	}
 	r.mark = r.advance(r.mark)
 }
@@ -70,9 +70,11 @@ func TestAMarkWaitsForTheNotesFromBeforeIt(t *testing.T) {
 	r := newMarkRig(t)
 	tick := func(now, firstNote int64, moving bool) {
 		for n := range entry.Shards {
-			notes := lagging(entry.NotesTarget, firstNote, 0)
-			notes.Lane = notes.ForPartition(1)
-			r.confirm(&shard.Tick{Shard: n, Now: now, Through: now - 1000, Lagging: []shard.Lagging{notes}}, 50, r.mark, moving)
+			word := shard.Tick{Shard: n, Now: now, Through: now - 1000, FirstNote: firstNote}
+			if now%2 == 0 { // they are set aside
+				word.FirstNote, word.Lagging = shard.Never, []shard.Lagging{lagging(entry.NotesTarget, firstNote, 0)}
+			}
+			r.confirm(&word, 50, r.mark, moving)
 		}
 		r.mark = r.advance(r.mark)
 	}

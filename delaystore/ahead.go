@@ -78,7 +78,7 @@ func (s *Store) HasRoom(ctx context.Context) bool {
 }
 
 // QueueForRoom says that the instance waits to store requests that arrived from oldest on, and reports
-// whether another waits with older ones. What it says holds for two seconds.
+// whether another waits with older ones. What it says holds for two seconds, or until it says Never.
 func (s *Store) QueueForRoom(ctx context.Context, instance string, oldest int64) (behind bool, err error) {
 	c := s.runOne(ctx, queueScript, call{lanes: []string{waitingHash}, args: []any{instance, oldest}})
 	return c.reply.bool(0), c.err

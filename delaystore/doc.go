@@ -33,6 +33,7 @@
 //     which it could not vouch that all its deliveries were recorded.
 //   - blind: When the shard last lost requests, or applied some ahead of a full Redis. Until the
 //     frontier passes it, cancels are uncertain.
+//   - disowned: When intake last voided the lease for such a loss.
 //   - sweep: Present while a cancel-all has work left: the last member of labels that was looked
 //     at.
 //   - ensured: Present once the shard has had an ensure.

@@ -172,7 +172,9 @@ func TestAWriteDisownsAShardThatHasGoneBackToBeforeItsLoss(t *testing.T) {
 	}
 	s.must(s.claim(confirmed))
 	s.write(0, entry.Entry{ID: "b", Kind: entry.Cancel})
-	s.tick(longAgo+60_000, longAgo+60_000)
+	if tick := s.tick(longAgo+60_000, longAgo+60_000); tick.FirstNote > longAgo {
+		t.Errorf("the first note is put at %d", tick.FirstNote)
+	}
 	if notes := s.readNotes(); len(notes) != 2 || notes[0].Kind != entry.NoteUncertain {
 		t.Errorf("the next owner reads the notes %+v", notes)
 	}

@@ -45,12 +45,13 @@ local function noteChange()
 end
 
 -- Records that a cancel which was readable by now may have been judged, or applied, already.
-local function noteBlindness(atLeast)
-  call('HSET', STATE, 'blind', digits(math.max(select(2, clock()), atLeast or 0)))
+local function noteBlindness()
+  call('HSET', STATE, 'blind', digits((select(2, clock()))))
 end
 
 -- Says that the shard has lost requests that it once had. The lease is void, so the owner has to take it again.
 local function disown(lostAt)
   call('HDEL', STATE, 'owner')
-  noteBlindness(lostAt)
+  call('HSET', STATE, 'disowned', digits(math.max(select(2, clock()), lostAt)))
+  noteBlindness()
 end

@@ -3,5 +3,5 @@
 --
 -- Returns: {1}.
 anyState('format')
-disown()
+disown(0)
 return {1}

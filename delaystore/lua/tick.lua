@@ -8,7 +8,7 @@
 --   {1, microseconds, earliest unfinished fire time or -1, horizon, tombstones
 --   left, tombstones cleared, a fire time by which all other lanes are finished,
 --   (lane, its earliest fire time, its first overdue arrival or 0) for those
---   that lag, unless there are more than a mark could tell apart}.
+--   that lag, unless there are more than a mark could tell apart; the first time in the notes' lane or -1}.
 local LAGS_AFTER, MAX_LAGGING, MAX_INSPECTED = 1000, 200, 2000
 local fields = moves(1, #ARGV / 4, 4)
 if not fields then
@@ -69,4 +69,4 @@ if sweeping then
   local arrival = uint48(sweeping, 1)
   earliest, lagging[#lagging + 1] = math.min(earliest or arrival, arrival), {NOTES_LANE, arrival, arrival}
 end
-return {1, micros, earliest or -1, horizon, left - cleared, cleared, through, lagging}
+return {1, micros, earliest or -1, horizon, left - cleared, cleared, through, lagging, tonumber(call('ZSCORE', HEADS, NOTES_LANE)) or -1}

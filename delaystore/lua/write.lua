@@ -4,14 +4,14 @@
 --
 -- ARGV: '1' if any request is an ensure; when intake last saw the shard lose requests, or 0;
 --   the number of moves; (source, expected, new) for each; then the notes, the windows, and the changes.
--- Returns: {1, how many notes it stored}; or with nothing changed, {0} if a checkpoint was not as expected,
+-- Returns: {1, how many notes it stored}; or with nothing stored, {0} if a checkpoint was not as expected,
 --   or the lanes that it needs declared.
 local checkpoints = moves(4, tonumber(ARGV[3]), 3)
 if not checkpoints then
   return {0}
 end
 -- A second rollback may undo the disowning, and leave the checkpoints as intake expects them.
-if ARGV[2] ~= '0' and (tonumber(call('HGET', STATE, 'blind')) or 0) < tonumber(ARGV[2]) then
+if ARGV[2] ~= '0' and (tonumber(call('HGET', STATE, 'disowned')) or 0) < tonumber(ARGV[2]) then
   disown(tonumber(ARGV[2]))
 end
 local notes, windowsAt = takeNotes(4 + 3 * ARGV[3])

@@ -19,7 +19,7 @@ import (
 
 const (
 	// A trickle of events is gathered for this long, so that it does not double the brokers' requests.
-	gatherFor, gatherUpTo = 20 * time.Millisecond, 200
+	gatherFor, gatherUpTo = 20 * time.Millisecond, 500
 	// holdFor is the longest that the record of a delivery waits for its event.
 	holdFor = 250 * time.Millisecond
 	// RetryFor is how long an event is tried before it is dropped.

@@ -102,7 +102,7 @@ func (l *Line) produce(batches []MessageBatch, patience time.Duration) []error {
 	over, errs, left, unanswered := false, make([]error, len(batches)), make([]int, len(batches)), len(batches)
 	answered := make(chan struct{})
 	for i, b := range batches {
-		records := b.records()
+		records, recycle := b.records()
 		left[i] = len(records)
 		promise := func(_ *kgo.Record, err error) {
 			mu.Lock()
@@ -116,6 +116,9 @@ func (l *Line) produce(batches []MessageBatch, patience time.Duration) []error {
 			}
 			for n, m := range b.Messages {
 				m.Offset = records[n].Offset
+			}
+			if errs[i] == nil {
+				recycle()
 			}
 			if unanswered--; unanswered == 0 {
 				close(answered)

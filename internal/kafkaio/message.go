@@ -2,6 +2,8 @@ package kafkaio
 
 import (
 	"errors"
+	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -35,12 +37,21 @@ func (b MessageBatch) To() TopicPartition {
 	return TopicPartition{b.Messages[0].Topic, b.Messages[0].Partition}
 }
 
-func (b MessageBatch) records() []kgo.Record {
-	records := make([]kgo.Record, len(b.Messages))
+// recordLists saves an eighth of all that a burst allocates.
+var recordLists = sync.Pool{New: func() any { return new([]kgo.Record) }}
+
+// records returns the batch as the client takes it. recycle may be called once all are written.
+func (b MessageBatch) records() (records []kgo.Record, recycle func()) {
+	list := recordLists.Get().(*[]kgo.Record)
+	*list = slices.Grow(*list, len(b.Messages))
+	records = (*list)[:len(b.Messages)]
 	for i, m := range b.Messages {
 		records[i] = kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: recordHeaders(m.Headers), Timestamp: b.Timestamp}
 	}
-	return records
+	return records, func() {
+		clear(records)
+		recordLists.Put(list)
+	}
 }
 
 // recordHeaders saves a copy. The conversion compiles only while the two types have the same fields.

@@ -75,7 +75,7 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 		go done(0, err)
 		return
 	}
-	records := batch.records()
+	records, recycle := batch.records()
 	written, left := 0, len(records)
 	ctx, release := context.Background(), func() {}
 	if !deadline.IsZero() {
@@ -91,6 +91,7 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 		if release(); err != nil {
 			go p.failed(producer, r.Topic, err, func(err error) { done(written, err) })
 		} else {
+			recycle()
 			done(written, nil)
 		}
 	}

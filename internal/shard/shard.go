@@ -153,6 +153,7 @@ type Tick struct {
 	Through    int64
 	Lagging    []Lagging
 	Earliest   int64 // the first fire time that is unfinished, or Never
+	FirstNote  int64 // the same in the notes' main lane
 	Horizon    int64 // the lowest of all partitions
 	Tombstones int64
 	Cleared    int64
@@ -160,7 +161,7 @@ type Tick struct {
 
 // NotesThrough returns a time such that the notes which were stored by then have gone, bar those of cancels that found nothing.
 func (t *Tick) NotesThrough() int64 {
-	through := t.Through
+	through := t.FirstNote - 1
 	for _, lane := range t.Lagging {
 		if lane.Target == entry.NotesTarget {
 			through = min(through, lane.Earliest-1)

@@ -170,6 +170,8 @@ func TestASmallerRedisIsRebuiltFromACancelledFlood(t *testing.T) {
 				return slices.ContainsFunc(bridges, func(b *kit.Process) bool { return len(b.Log.Lines("Redis is full")) > 0 })
 			})
 			f.wantRecovered(bridge)
+			r.wantNoErrors(bridges[1])
+			r.wantNoErrors(bridges[2])
 		})
 	}
 }
@@ -181,12 +183,13 @@ func TestTheRoomThatCancelsMakeGoesToTheInstanceWithTheOldestRequest(t *testing.
 	r.awaitShared(bridge, other)
 	leaveRoom(t, redis, floodRoom)
 
-	// One instance has all the schedules. The other has only cancels, whose tombstones would not fit either.
+	// One instance has all the schedules. The other has only cancels, from the last, whose tombstones would take all the room.
 	var schedules, cancels []*kgo.Record
 	for i, id := range family(strings.Repeat("x", 240), 12_000) {
 		schedules = append(schedules, kit.OnPartition(0, r.named(id, "delay-for", "1h")))
-		cancels = append(cancels, kit.OnPartition(int32(1+i%(partitions-1)), r.Cancel(id)))
+		cancels = append(cancels, kit.OnPartition(int32(1+i%2*2), r.Cancel(id)))
 	}
+	slices.Reverse(cancels)
 	r.Produce(schedules...)
 	kit.Eventually(t, "Redis to fill", func() bool {
 		return bridge.Metrics().Sum("delaybridge_redis_full")+other.Metrics().Sum("delaybridge_redis_full") > 0
