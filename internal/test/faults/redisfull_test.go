@@ -185,7 +185,7 @@ func TestTheRoomThatCancelsMakeGoesToTheInstanceWithTheOldestRequest(t *testing.
 
 	// One instance has all the schedules. The other has only cancels, from the last, whose tombstones would take all the room.
 	var schedules, cancels []*kgo.Record
-	for i, id := range family(strings.Repeat("x", 240), 12_000) {
+	for i, id := range family(strings.Repeat("x", 240), 30_000) {
 		schedules = append(schedules, kit.OnPartition(0, r.named(id, "delay-for", "1h")))
 		cancels = append(cancels, kit.OnPartition(int32(1+i%2*2), r.Cancel(id)))
 	}
