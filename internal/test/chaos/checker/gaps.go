@@ -44,12 +44,17 @@ func (a *audit) dropped(at int64) bool {
 	return slices.ContainsFunc(a.drops, Span{at - dropsLoggedEvery, a.stalls.after(at, eventsTriedFor+inFlight)}.has)
 }
 
+// brokeOff reports whether the fault may have come between a delivery and its event.
+func (f *Fault) brokeOff(o *Output) bool {
+	return Span{f.Since - inFlight, f.End + inFlight}.has(o.Written)
+}
+
 // stoppedAfterCrash reports whether a crash came before the event, and a later request kept the occurrence from going again.
 // A loss of Redis also breaks off writes, but then an event must say that this occurrence is uncertain.
 func (a *audit) stoppedAfterCrash(r *Request, o *Output) bool {
 	doubted := slices.ContainsFunc(a.said.bySource[r], func(e *Event) bool { return e.Kind == Uncertain && e.Run <= o.Run })
 	return !a.exactlyOnce && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
-		return (x.Kills || x.Cause == RedisLoss && doubted) && (Span{x.Since - inFlight, x.End + inFlight}).has(o.Written) &&
+		return (x.Kills || x.Cause == RedisLoss && doubted) && x.brokeOff(o) &&
 			slices.ContainsFunc(a.rivals[r], func(rival *Request) bool { return rival.Timestamp <= x.caughtUp })
 	})
 }
@@ -58,7 +63,7 @@ func (a *audit) stoppedAfterCrash(r *Request, o *Output) bool {
 func (a *audit) skippedAfterLoss(r *Request, o *Output) bool {
 	wentBack := slices.ContainsFunc(a.copies[r], func(again *Output) bool { return again.Run < o.Run && again.Written > o.Written })
 	return !a.exactlyOnce && r.MissedOnce && wentBack && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
-		return x.Cause == RedisLoss && (Span{x.Since - inFlight, x.End + inFlight}).has(o.Written)
+		return x.Cause == RedisLoss && x.brokeOff(o)
 	})
 }
 
