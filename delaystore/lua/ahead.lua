@@ -21,6 +21,11 @@ for i = 1, tonumber(take()) do
   end
 end
 
+-- A witness is consulted only for an id that has an entry, so such an id has to keep one.
+local function hasWitness(id)
+  return call('HGET', ENTRIES, WITNESS_TAG .. id) ~= false
+end
+
 local losers, needed, ignored, cancelAlls, held = {}, {}, {}, {}, false
 for _ = 1, tonumber(take()) do
   local request, id, new, opens = unpack(take(4))
@@ -40,7 +45,7 @@ for request = 1, (#ARGV - taken) / 3 do
     cancelAlls[id] = (not rival or supersedes(new, rival)) and {new, old} or cancelAlls[id]
   elseif kind and kind < FINISHED and ignored[request] == nil and wins(id, new, old) then
     local member, ref = sub(old, 2, 15) .. id, sub(old, 24, 31)
-    losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), followsEnsure and new}
+    losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), (followsEnsure or hasWitness(id)) and new}
   elseif kind and kind < FINISHED and ignored[request] == false and rebuilding then
     -- It may have replaced the schedule before the loss, and an event have said so.
     held = held or supersedes(new, old) and not isFromLater(old, new)
@@ -73,13 +78,13 @@ end
 
 local gone, stopped, removed, routes, unindexed = {}, 0, {}, {}, {}
 for id, loser in pairs(losers) do
-  local member, ref, old, lane, afterEnsure = unpack(loser, 1, 5)
+  local member, ref, old, lane, placeholder = unpack(loser, 1, 5)
   if lane then
     stopped, routes[ref] = stopped + 1, (routes[ref] or 0) - 1
     table.insert(listIn(removed, lane), member)
     listLabels(unindexed, id, old)
-    if afterEnsure then
-      leavePlaceholder(id, afterEnsure)
+    if placeholder then
+      leavePlaceholder(id, placeholder)
     else
       gone[#gone + 1] = id
     end
@@ -119,7 +124,8 @@ if whole then
       local kind = kindOf(entry)
       -- The pass cannot tell which request needs a cancel-all, a shield or a definition.
       local tag = sub(id, 1, #LABEL_TAG)
-      if (kind == FINISHED or kind == CANCEL) and #entry == TOMBSTONE_BYTES and tag ~= LABEL_TAG and tag ~= SHIELD_TAG and uint48(entry, 24) <= passed then
+      local plain = (kind == FINISHED or kind == CANCEL) and #entry == TOMBSTONE_BYTES and tag ~= LABEL_TAG and tag ~= SHIELD_TAG
+      if plain and uint48(entry, 24) <= passed and not hasWitness(id) then
         gone[#gone + 1], cleared[#cleared + 1] = id, member
       end
     end

@@ -59,4 +59,5 @@
 //
 // A finished tombstone of size class 0 is a placeholder. It has the version of a request that was
 // applied ahead of a full Redis, and yields to that request once there is room to store it.
+// Reading ahead leaves one where an unread ensure or a tie needs the id to have an entry.
 package entry
