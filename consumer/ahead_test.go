@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/delaybridge/delaybridge/internal/entry"
+	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
 // tied is a request for an id whose requests all have one of two timestamps.
@@ -93,4 +94,49 @@ func TestACancelStillWinsATieWhenAFullRedisHasRemovedWhatFollowedIt(t *testing.T
 	s.wantStored(nil)
 	s.read(1, 0)
 	s.wantStored(map[string]place{"a": last})
+}
+
+func TestReadingAheadKeepsBothOfTwoTiedCancelAlls(t *testing.T) {
+	for stored := range 2 {
+		t.Run(fmt.Sprint("stored from ", stored), func(t *testing.T) {
+			s := newOneShard(t)
+			s.store(stored, 10, cancelAllX)
+			s.store(stored, 10, "delay-id={one}before|delay-for=1h|delay-label=x")
+			s.sweepAll()
+			s.send(1-stored, 10, "", cancelAllX)
+			s.send(1-stored, 10, "", "delay-id={one}after|delay-for=1h|delay-label=x")
+			s.readAhead(2)
+			s.sweepAll()
+			s.wantStored(nil)
+
+			s.read(2, 1-stored)
+			s.sweepAll()
+			s.wantStored(nil)
+		})
+	}
+}
+
+func TestASnapshotHasTheWitnessOfAnEntryThatItMeets(t *testing.T) {
+	s := newOneShard(t)
+	const scheduleA = "delay-id={one}a|delay-for=1h"
+	s.store(0, 10, cancelA)
+	taken, unpin := s.pin(oneShard)
+	s.store(0, 10, scheduleA)
+	s.must(s.in.store.Scan(s.ctx, oneShard, func(page []shard.Raw) error {
+		// The cursor had passed the witness's own place before it was stored.
+		if at := slices.IndexFunc(page, func(raw shard.Raw) bool { return raw.ID == oneTag+"a" }); at >= 0 {
+			taken.records = page[at:min(at+2, len(page))]
+		}
+		if len(page) != 3 {
+			t.Errorf("the page has %d records, want the entry and its witness twice", len(page))
+		}
+		return nil
+	}))
+	unpin()
+
+	s.flush()
+	s.rebuild(oneShard, taken)
+	s.read(1, 0)
+	s.store(1, 10, scheduleA)
+	s.wantStored(map[string]place{"a": {0, 1}})
 }

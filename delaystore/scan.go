@@ -16,7 +16,7 @@ const (
 	largeEntry  = 64 << 10
 )
 
-var scanScript = loadScript("scan")
+var scanScript = loadScript("scan", "labels")
 
 // Scan passes a shard's entries and tombstones to yield, a page at a time and in no order. It meets every
 // id that the shard holds from start to end, perhaps twice, or fails. It changes nothing.

@@ -21,9 +21,9 @@ for i = 1, tonumber(take()) do
   end
 end
 
--- A witness is consulted only for an id that has an entry, so such an id has to keep one.
-local function hasWitness(id)
-  return call('HGET', ENTRIES, WITNESS_TAG .. id) ~= false
+-- A witness is consulted only for an id that has an entry, so an id keeps one while a request that ties with it is unread.
+local function ties(new, old)
+  return byte(new, 23) ~= CANCEL and uint48(new, timestampAt(byte(new, 23))) == uint48(old, timestampAt(byte(old, 23)))
 end
 
 local losers, needed, ignored, cancelAlls, held = {}, {}, {}, {}, false
@@ -41,15 +41,14 @@ for request = 1, (#ARGV - taken) / 3 do
   local kind = kindOf(old)
   -- A window that is not stored yet may have a request with one ignored, so only the others are sure to win.
   if sub(id, 1, #LABEL_TAG) == LABEL_TAG then
-    local rival = cancelAlls[id] and cancelAlls[id][1] or kind and old
-    cancelAlls[id] = (not rival or supersedes(new, rival)) and {new, old} or cancelAlls[id]
+    cancelAlls[#cancelAlls + 1] = {id, new}
   elseif kind and kind < FINISHED and ignored[request] == nil and wins(id, new, old) then
     local member, ref = sub(old, 2, 15) .. id, sub(old, 24, 31)
-    losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), (followsEnsure or hasWitness(id)) and new}
+    losers[id] = losers[id] or {member, ref, old, need(laneOf(member, targetOf(ref))), (followsEnsure or ties(new, old)) and new}
   elseif kind and kind < FINISHED and ignored[request] == false and rebuilding then
     -- It may have replaced the schedule before the loss, and an event have said so.
     held = held or supersedes(new, old) and not isFromLater(old, new)
-  elseif kind and kind >= FINISHED and (not supersedes(new, old) or isFromLater(old, new)) then
+  elseif kind and kind >= FINISHED and (not supersedes(new, old) or isFromLater(old, new) or ties(new, old)) then
     needed[#needed + 1] = sub(old, 2, 15) .. id
   end
 end
@@ -59,12 +58,20 @@ end
 checkCounts()
 
 -- A cancel-all is small, and frees memory through its sweep.
-for id, found in pairs(cancelAlls) do
-  if found[2] then
-    call('ZREM', TOMBSTONES, sub(found[2], 2, 15) .. id)
+for _, request in ipairs(cancelAlls) do
+  local id, new = unpack(request)
+  local old = call('HGET', ENTRIES, id)
+  local won = not kindOf(old) or wins(id, new, old)
+  if won then
+    if old then
+      call('ZREM', TOMBSTONES, sub(old, 2, 15) .. id)
+    end
+    call('HSET', ENTRIES, id, new)
   end
-  call('HSET', ENTRIES, id, found[1])
-  askForSweep(id)
+  -- One that has lost a tie is a witness, and may stop more than the winner.
+  if won or not samePartition(new, old) and uint48(new, 24) == uint48(old, 24) then
+    askForSweep(id)
+  end
 end
 
 -- An ensure that found nothing would start the schedule again. It finds a placeholder instead, and changes nothing.
@@ -124,8 +131,7 @@ if whole then
       local kind = kindOf(entry)
       -- The pass cannot tell which request needs a cancel-all, a shield or a definition.
       local tag = sub(id, 1, #LABEL_TAG)
-      local plain = (kind == FINISHED or kind == CANCEL) and #entry == TOMBSTONE_BYTES and tag ~= LABEL_TAG and tag ~= SHIELD_TAG
-      if plain and uint48(entry, 24) <= passed and not hasWitness(id) then
+      if (kind == FINISHED or kind == CANCEL) and #entry == TOMBSTONE_BYTES and tag ~= LABEL_TAG and tag ~= SHIELD_TAG and uint48(entry, 24) <= passed then
         gone[#gone + 1], cleared[#cleared + 1] = id, member
       end
     end

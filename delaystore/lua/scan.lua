@@ -6,7 +6,7 @@
 -- Returns: {the next cursor, how many to ask for next, what tells this server from
 --   another, ids and entries, the places among those that were cut, route refs and names}.
 local MAX_STEP, HEAD = 32, 37
-anyState('format')
+local pinned = tonumber(string.match(anyState('format', 'pin')[2] or '', ' (%d+) %d+$') or '')
 local cursor, step, most, room, large = take(), tonumber(take()), tonumber(take()), tonumber(take()), tonumber(take())
 local found, length, cut, routes, seen = {}, 0, {}, {}, {}
 repeat
@@ -20,6 +20,11 @@ repeat
       cut[#cut + 1], entry, step = length / 2, sub(entry, 1, HEAD), 1
     end
     found[length + 1], found[length + 2], length = page[i], entry, length + 2
+    -- An entry that was stored during a snapshot may have left a witness behind the cursor.
+    local witness = pinned and kindOf(entry) and uint48(entry, 2) + FINISHED_MARGIN >= pinned and call('HGET', ENTRIES, WITNESS_TAG .. page[i])
+    if witness then
+      found[length + 1], found[length + 2], length = WITNESS_TAG .. page[i], witness, length + 2
+    end
     local ref = (byte(entry, 23) or FINISHED) < FINISHED and sub(entry, 24, 31)
     if ref and not seen[ref] then
       seen[ref] = true
