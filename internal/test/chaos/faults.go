@@ -30,6 +30,8 @@ const (
 	keysLost       = "Redis keys lost"
 	laneLost       = "Redis lane lost"
 	redisFull      = "Redis full"
+	repliesLost    = "Redis replies lost"
+	redisRestarted = "Redis restart with its data"
 	snapshotKilled = "kill -9 in a snapshot"
 	restoreKilled  = "Redis flush, kill -9 in the restore"
 )
@@ -45,12 +47,12 @@ var faultKinds = []faultKind{
 	{"Kafka cut off", checker.Harmless, checker.KafkaFault, 4, second / 5, takeoverAfter / 3, cutOffKafka},
 	{"Kafka cut off for long", checker.Expulsion, checker.KafkaFault, 2, takeoverAfter, sessionTimeout + 2*second, cutOffKafka},
 	{"fetches held", checker.Harmless, checker.Unhindered, 5, 2 * second, 3 * second, holdFetches},
-	{"Redis replies lost", checker.Harmless, checker.Unhindered, 6, second / 10, takeoverAfter / 3, loseRedisReplies},
+	{repliesLost, checker.Harmless, checker.Unhindered, 6, second / 10, takeoverAfter / 3, loseRedisReplies},
 	{"Redis cut off", checker.Expulsion, checker.Unhindered, 4, second, 3 * second, cutOffRedis},
 	{redisFull, checker.Harmless, checker.Unhindered, 5, 3 * second, 6 * second, fillRedis},
 	{"broker restart", checker.Harmless, checker.KafkaFault, 1, 0, 0, restartBroker},
 	{"broker kill -9", checker.Harmless, checker.KafkaFault, 2, 0, 0, killBroker},
-	{"Redis restart with its data", checker.Harmless, checker.Unhindered, 3, 0, second, restartRedis},
+	{redisRestarted, checker.Harmless, checker.Unhindered, 3, 0, second, restartRedis},
 	{"Redis restart, empty", checker.RedisLoss, checker.Unhindered, 2, 0, second, killRedis},
 	{"Redis flush", checker.RedisLoss, checker.Unhindered, 2, 0, 0, flushRedis},
 	{"Redis old copy", checker.RedisLoss, checker.Unhindered, 4, 0, 0, restoreRedis},

@@ -118,6 +118,7 @@ func (r *rig) inflict(b blow, traffic *load) (faults []checker.Fault) {
 		starts := r.retention.logStarts()
 		f := checker.Fault{Kind: b.name, Cause: b.cause, Hindrance: b.hindrance, LogStarts: starts[:], Start: now()}
 		f.Kills, f.Full, f.Piecemeal = b.cause == checker.Crash || b.name == restoreKilled, b.name == redisFull, b.name == keysLost
+		f.Silences = b.name == repliesLost || b.name == redisRestarted
 		r.missed = false
 		b.inflict(r, r.nodes[b.victim], b.length)
 		if f.End = now(); r.missed {

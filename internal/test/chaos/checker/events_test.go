@@ -187,6 +187,12 @@ func TestEachCancelHasOneVerdict(t *testing.T) {
 		}
 	}
 	loss, earlyLoss := faulted(RedisLoss, 20_500, 20_600), faulted(RedisLoss, 16_400, 16_500)
+	silenced := func(since int64) func(*story) {
+		return func(s *story) {
+			s.fault(Harmless, 19_000, 21_000)
+			s.Faults[0].Silences, s.Faults[0].Since = true, since
+		}
+	}
 	ofKeys := func(s *story) { s.Faults[0].Piecemeal = true }
 	try(t, map[string]trial{
 		"twice, well after a flush":         {then(stopped(0, Cancelled, Cancelled), earlyLoss), verdict{RepeatedEvent: 1}},
@@ -205,6 +211,8 @@ func TestEachCancelHasOneVerdict(t *testing.T) {
 		"uncertain, before the loss":        {then(stopped(0, Uncertain), loss), verdict{NeedlessDoubt: 1}},
 		"uncertain, long after a crash":     {then(stopped(0, Uncertain), faulted(Crash, 1000, 2000)), verdict{NeedlessDoubt: 1}},
 		"uncertain, in a restart":           {then(stopped(0, Uncertain), faulted(Harmless, 19_000, 21_000)), verdict{NeedlessDoubt: 1}},
+		"uncertain, as Redis restarts":      {then(stopped(0, Uncertain), silenced(19_000)), verdict{NeedlessDoubt: 1}},
+		"the same, after another fault":     {then(stopped(0, Uncertain), silenced(18_900)), nil},
 		"its schedule is read much later":   {stopped(1, NotPending, Replaced), nil},
 		"the same, on its own partition":    {stopped(0, NotPending, Replaced), verdict{FalseNotPending: 1}},
 		"its schedule is read at once":      {stopped(1, Replaced, NotPending), verdict{FalseNotPending: 1}},

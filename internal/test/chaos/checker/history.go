@@ -190,6 +190,8 @@ type Fault struct {
 	Kills bool
 	// Full means that Redis refused requests, and delivery went on without them.
 	Full bool
+	// Silences means that Redis keeps its data, but leaves calls unanswered.
+	Silences bool
 	// Piecemeal means that shards find the loss one by one. The first breaks off the instance's writes, and a later one's rebuild repeats them again.
 	Piecemeal  bool
 	Start, End int64

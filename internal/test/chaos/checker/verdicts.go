@@ -56,7 +56,9 @@ func (a *audit) mayBeUnsure(e *Event, cause *Request) bool {
 	return slices.ContainsFunc(a.exposed[target], func(x exposure) bool {
 		// A verdict may wait a second for the other partitions, so it is unfinished work for that much longer.
 		// A fault of Kafka's may hide the outcome of a write, and still repeat none.
-		return (x.upsets() || x.Hindrance == KafkaFault) && x.Start <= e.Written && exposureOf(x.Fault).from-timely <= cause.Acked && cause.Timestamp <= x.caughtUp+inFlight
+		// Straight after another fault, shards may be changing hands. A claim whose reply is lost then passes for a crash.
+		hides := x.upsets() || x.Hindrance == KafkaFault || x.Silences && x.Since < x.Start
+		return hides && x.Start <= e.Written && exposureOf(x.Fault).from-timely <= cause.Acked && cause.Timestamp <= x.caughtUp+inFlight
 	})
 }
 
