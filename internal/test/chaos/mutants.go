@@ -26,8 +26,8 @@ var mutants = map[string]mutant{
 	"snapshots": {kit.Mutant{File: "internal/snapshot/rebuild.go", Old: `if m.Flaw == "" {`, New: "if false {"}, checker.Lost},
 	// A shard's new owner does not finish what the journal names. It takes exactly-once delivery.
 	"journal": {kit.Mutant{File: "internal/journal/replay.go", Old: "range record.Names {", New: "range record.Names[:0] {"}, checker.UntracedDuplicate},
-	// A window of delay-unique-for lets the later requests of its own partition in.
-	"windows": {kit.Mutant{File: "delaystore/lua/windows.lua", Old: "return uint48(new, 8) > uint48(found, 8)", New: "return false"}, checker.Unignored},
+	// A window of delay-unique-for lets the repeats in.
+	"windows": {kit.Mutant{File: "delaystore/lua/windows.lua", Old: "local ignored = shutsOut(found, new, opens)", New: "local ignored = false"}, checker.Unignored},
 	// A verdict passes over what went while its request was being stored, so a cancel that lost the race is said to have won.
 	"events": {kit.Mutant{File: "internal/entry/note.go", Old: "for len(in.Src) > 0 && in.Ok() {", New: "for false {"}, checker.FalseStop},
 }
