@@ -31,7 +31,7 @@ const farewellTimeout = 4 * time.Second
 type delivery interface {
 	// Run returns once ctx has ended and nothing is in flight.
 	Run(ctx context.Context, assignment shard.Assignment) error
-	// Arrived tells of a schedule that has just been stored.
+	// Arrived tells of a schedule that has just been stored. A fireAt of 0 has the shard read at once.
 	Arrived(shard int, fireAt int64)
 }
 

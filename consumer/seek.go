@@ -102,6 +102,10 @@ func (in *intake) restart(statuses []shard.Status) {
 	in.laggard = nil
 	if lost || shard.AnyRebuilding(statuses) {
 		in.rebuild.begin()
+		// An emptied shard clears no tombstones until it is claimed again, and idle delivery would notice a second later.
+		for n := range statuses {
+			in.delivery.Arrived(n, 0)
+		}
 	}
 	in.epoch = in.fetcher.reset(requests)
 }

@@ -32,3 +32,45 @@ func TestAnOutageOfKafkaDoesNotStartARebuildAgain(t *testing.T) {
 		t.Errorf("after a further loss: %v", err)
 	}
 }
+
+// wokenShards records the shards that delivery is asked to read at once.
+type wokenShards struct {
+	delivery
+	woken [entry.Shards]bool
+}
+
+func (w *wokenShards) Arrived(n int, fireAt int64) { w.woken[n] = w.woken[n] || fireAt == 0 }
+
+func TestARebuildWakesDeliveryToClaimItsShards(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		harm  func(*simulation, copied)
+		wakes bool
+	}{
+		"nothing lost": {func(*simulation, copied) {}, false},
+		"emptied":      {func(s *simulation, _ copied) { s.flush() }, true},
+		"restored": {func(s *simulation, taken copied) {
+			s.flush()
+			s.must(s.load(oneShard, taken).Open(s.ctx, shard.Saved{}))
+		}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSimulation(t, 1, []int{oneShard})
+			s.store(0, 0, ensureA)
+			taken := s.copyNow()
+			s.store(0, 10, cancelA)
+			s.restart(0)
+			c.harm(s, taken)
+
+			seen := &wokenShards{}
+			s.in.delivery = seen
+			s.in.fetcher.start(s.ctx)
+			s.in.fetcher.stop() // no fetch is wanted
+			s.in.restart(s.statuses())
+			if seen.woken[oneShard] != c.wakes {
+				t.Errorf("delivery was woken: %t, want %t", seen.woken[oneShard], c.wakes)
+			}
+		})
+	}
+}
