@@ -52,6 +52,10 @@ func (r *Restorer) sift(ctx context.Context) error {
 	unreadable, example := 0, ""
 	err := r.Store.Scan(ctx, r.Shard, func(page []shard.Raw) error {
 		for _, raw := range page {
+			// A note must outlast the routes' names: the tombstones that are kept stop a replay from making it again.
+			if entry.RouteRef(raw.Data) == entry.NotesRoute.Ref {
+				raw.Route = entry.NotesRoute.Name
+			}
 			var e entry.Stored
 			switch err := e.DecodeOutline(raw.ID, raw.Data, raw.Route); {
 			case errors.Is(err, entry.ErrNewerFormat):
