@@ -11,7 +11,7 @@ local function shutsOut(found, new, opens)
     return false
   elseif byte(found, 15) ~= 0 then
     return true
-  elseif sub(found, 16, 22) == sub(new, 16, 22) then
+  elseif samePartition(found, new) then
     return uint48(new, 8) > uint48(found, 8)
   end
   return tonumber(opens) >= uint48(found, 2)
