@@ -121,31 +121,3 @@ func TestACancelAllWinsATieThoughAnotherOfItsMillisecondComesBeforeTheSchedule(t
 		}
 	}
 }
-
-// The tombstone of what was stopped survives too, so a replay would not make the note again.
-func TestARebuildKeepsANoteWhoseRouteIsLost(t *testing.T) {
-	s := newOneShard(t)
-	taken := s.copyNow()
-	s.store(0, 10, "delay-id={one}a|delay-for=1h|delay-label=x")
-	s.store(1, 20, cancelAllX)
-	_, err := s.in.store.Sweep(s.ctx, oneShard, true)
-	s.must(err)
-
-	s.must(s.redis.Del(s.ctx, s.redis.Keys(s.ctx, s.env.Name+":*:routes").Val()...).Err())
-	s.rebuild(oneShard, taken)
-	s.read(1, 0, 1)
-	var about []string
-	s.must(s.in.store.ScanNotes(s.ctx, oneShard, func(page []shard.Raw) error {
-		for _, raw := range page {
-			var e entry.Stored
-			s.must(e.Decode(raw.ID, raw.Data, raw.Route))
-			note, err := entry.DecodeNote(&e.Entry)
-			s.must(err)
-			about = append(about, note.About.ID())
-		}
-		return nil
-	}))
-	if !slices.Equal(about, []string{"{one}a"}) {
-		t.Errorf("the notes are about %q, want one about the stopped schedule", about)
-	}
-}

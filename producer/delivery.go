@@ -119,14 +119,13 @@ func (c composer) compose(d *delivery, p *poll, headers *headerBlock) {
 	}
 }
 
-// isLateNote reports whether a note may have been made after its request's mark: a cancel-all also stops what is read later from another partition.
+// isLateNote reports whether a note may have been made after its request's mark.
 func (d *delivery) isLateNote(marks map[entry.Source]entry.Marks) bool {
-	if d.note == nil || d.note.Schedule == nil || d.note.Schedule.Source == d.Source {
+	if d.note == nil {
 		return false
 	}
-	bySchedule := d.Entry
-	bySchedule.Offset, bySchedule.Arrival = d.note.Schedule.Offset, d.note.Schedule.Arrival
-	return !marks[d.note.Schedule.Source].Covers(&bySchedule)
+	bySchedule := d.note.BySchedule(d.Entry)
+	return !marks[bySchedule.Source].Covers(bySchedule)
 }
 
 func (c composer) message(d *delivery, block *headerBlock) kafkaio.Message {

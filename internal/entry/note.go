@@ -80,6 +80,15 @@ func DecodeNote(e *Entry) (*Note, error) {
 	return n, nil
 }
 
+// BySchedule returns the note's entry with the version of its schedule, if that is from another partition. A cancel-all also
+// stops what is read later from there, so checkpoints and marks stand for a note only if they stand for this too.
+func (n *Note) BySchedule(e Entry) *Entry {
+	if n.Schedule != nil && n.Schedule.Source != e.Source {
+		e.Source, e.Offset, e.Arrival = n.Schedule.Source, n.Schedule.Offset, n.Schedule.Arrival
+	}
+	return &e
+}
+
 // NoteFor returns as much of the note that a request may give rise to as a mark needs.
 func NoteFor(request *Entry) Entry {
 	return Entry{Target: NotesTarget, Offset: request.Offset, Arrival: request.Arrival, Progress: Progress{Due: request.Arrival + NoteWait}}

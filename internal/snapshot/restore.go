@@ -62,7 +62,7 @@ func (r *Restorer) sift(ctx context.Context) error {
 				return err
 			case err != nil:
 				unreadable, example, gone = unreadable+1, raw.ID, append(gone, raw.ID)
-			case e.Offset < r.From.Checkpoints[e.Source].Offset:
+			case r.predates(&e.Entry) && r.predates(bySchedule(&e, raw)):
 				gone = append(gone, raw.ID)
 			default:
 				kept.add(&e, []byte(raw.Data), raw.Route)
@@ -83,6 +83,22 @@ func (r *Restorer) sift(ctx context.Context) error {
 		return err
 	}
 	return flush()
+}
+
+func (r *Restorer) predates(e *entry.Entry) bool {
+	return e.Offset < r.From.Checkpoints[e.Source].Offset
+}
+
+func (r *Restorer) covers(e *entry.Entry) bool { return r.Marks[e.Source].Covers(e) }
+
+// bySchedule is entry.Note's for a note, and gives any other entry as it is.
+func bySchedule(e *entry.Stored, raw shard.Raw) *entry.Entry {
+	if e.Target == entry.NotesTarget && e.Decode(raw.ID, raw.Data, raw.Route) == nil {
+		if note, err := entry.DecodeNote(&e.Entry); err == nil {
+			return note.BySchedule(e.Entry)
+		}
+	}
+	return &e.Entry
 }
 
 // Load stores the snapshot's records, which each passes to its argument.
@@ -111,7 +127,7 @@ func (r *Restorer) add(b *batch, raw shard.Raw) error {
 		return err
 	}
 	switch marks := r.Marks[e.Source]; {
-	case e.Kind != entry.Schedule || !marks.Covers(&e.Entry):
+	case e.Kind != entry.Schedule || !r.covers(&e.Entry) || !r.covers(bySchedule(&e, raw)):
 		b.add(&e, []byte(raw.Data), raw.Route)
 	case !e.Opaque && marks.Ensures && e.Decode(raw.ID, raw.Data, raw.Route) == nil:
 		// The log may yet give an ensure from before its last occurrence.
