@@ -115,7 +115,7 @@ type rebuildModel struct {
 	rng   *rand.Rand
 	ids   [][]string // by partition
 	rules []rules
-	// mixes lets an ensure have delay-unique-for too. A rebuild is then exact only if its windows are those of its checkpoints.
+	// mixes lets an ensure have delay-unique-for too.
 	mixes bool
 	// reached is how far each partition has ever been read.
 	reached   []int64
@@ -226,9 +226,7 @@ func (m *rebuildModel) snapshot() {
 	moments, momentOf := 1+m.rng.IntN(5), make(map[string]int)
 	for moment := range moments {
 		for _, raw := range m.scan(n) {
-			if _, isWindow := entry.WindowOf(n, raw.ID); isWindow && m.mixes {
-				momentOf[raw.ID] = 0
-			} else if _, chosen := momentOf[raw.ID]; !chosen {
+			if _, chosen := momentOf[raw.ID]; !chosen {
 				momentOf[raw.ID] = m.rng.IntN(moments)
 			}
 			if momentOf[raw.ID] == moment {
@@ -276,7 +274,7 @@ func TestAnyRebuildDecidesAsTheFirstReadingDid(t *testing.T) {
 			const partitions = 2
 			m := &rebuildModel{
 				simulation: newSimulation(t, partitions, []int{oneShard}, kit.WithVars(kit.Vars{"BRIDGE_TOMBSTONE_TTL": "2s"})),
-				rng:        rand.New(rand.NewPCG(seed, 0)), mixes: seed%4 == 3, snapshots: make([]copied, 1),
+				rng:        rand.New(rand.NewPCG(seed, 0)), mixes: seed%2 == 1, snapshots: make([]copied, 1),
 			}
 			for p := range partitions {
 				m.sendRandomRequests(p, 100)
@@ -286,11 +284,14 @@ func TestAnyRebuildDecidesAsTheFirstReadingDid(t *testing.T) {
 				case roll < 2:
 					m.snapshot()
 				case roll < 5:
-					flushed, from := m.mixes || m.rng.IntN(3) > 0, max(0, len(m.snapshots)-1-m.rng.IntN(3))
+					flushed, from := m.rng.IntN(3) > 0, max(0, len(m.snapshots)-1-m.rng.IntN(3))
+					unnamed := !flushed && m.rng.IntN(2) == 0
 					if flushed {
 						m.flush()
+					} else if unnamed {
+						m.loseRoutes()
 					}
-					m.note("rebuild from %v, flushed: %v", m.snapshots[from].Checkpoints, flushed)
+					m.note("rebuild from %v, flushed: %v, routes lost: %v", m.snapshots[from].Checkpoints, flushed, unnamed)
 					m.rebuild(oneShard, m.snapshots[from])
 				case roll < 6:
 					count := 1 + m.rng.Int64N(8)

@@ -45,7 +45,7 @@ func TestARebuildKeepsANoteWhoseRouteIsLost(t *testing.T) {
 	s.store(1, 20, cancelAllX)
 	s.sweepWithNotes()
 
-	s.must(s.redis.Del(s.ctx, s.redis.Keys(s.ctx, s.env.Name+":*:routes").Val()...).Err())
+	s.loseRoutes()
 	s.rebuild(oneShard, taken)
 	s.read(1, 0, 1)
 	s.wantNotesAbout("{one}a")

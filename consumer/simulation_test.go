@@ -323,6 +323,13 @@ func (s *simulation) flush() {
 	s.must(s.redis.Del(s.ctx, s.redis.Keys(s.ctx, s.env.Name+":*").Val()...).Err())
 }
 
+// loseRoutes deletes the names of the topics, without which no schedule can be read.
+func (s *simulation) loseRoutes() {
+	for _, key := range s.redis.Keys(s.ctx, s.env.Name+":*:routes").Val() {
+		s.must(s.redis.Del(s.ctx, key).Err())
+	}
+}
+
 // load closes a shard, and takes it through its rebuild as far as to be opened.
 func (s *simulation) load(n int, from copied) *snapshot.Restorer {
 	s.must(s.in.store.Distrust(s.ctx, n, false))

@@ -21,6 +21,6 @@ func windowOf(e *entry.Entry, request *delay.Request, resumed *resume.State) *sh
 	default:
 		w.ID = entry.ImportWindowID(e.ID, resumed.Origin)
 	}
-	w.Data = e.Window(w.Ends, resumed.OnlyOpensWindow())
+	w.Data = e.Window(w.Ends, resumed.OnlyOpensWindow() || request.Ensure)
 	return new(w) // a copy, so that the other requests allocate nothing
 }

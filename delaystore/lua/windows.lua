@@ -5,7 +5,7 @@
 --
 -- A snapshot may hold a window from after its checkpoints. The request that opened it knows it for its
 -- own, though its arrival may differ. Earlier ones are ignored, and would only be replaced by that one.
--- A window that an import opened alone replaced nothing, so it must let the earlier ones in.
+-- One that an ensure or an import opened may have replaced nothing, so it must let the earlier ones in.
 local function shutsOut(found, new, opens)
   if kindOf(found) ~= CANCEL or tonumber(opens) >= uint48(found, 24) or sub(found, 8) == sub(new, 8) then
     return false
@@ -15,6 +15,17 @@ local function shutsOut(found, new, opens)
     return uint48(new, 8) > uint48(found, 8)
   end
   return tonumber(opens) >= uint48(found, 2)
+end
+
+-- Returns what follows a window that may have replaced nothing, if it takes the place of `found` during a snapshot:
+-- the window by which a replay from that snapshot's checkpoints judges the earlier requests, and the snapshot's token.
+local function keptForSnapshot(found, new)
+  local token = byte(new, 15) == 0 and kindOf(found) == CANCEL and string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+  if not token then
+    return ''
+  end
+  local kept = sub(found, 2 * TOMBSTONE_BYTES + 1) == token
+  return kept and sub(found, TOMBSTONE_BYTES + 1) or sub(found, 1, TOMBSTONE_BYTES) .. token
 end
 
 -- Judges the windows whose arguments begin at `at`: their number, and then (which change, its id, the window's id, bytes, opening
@@ -36,7 +47,7 @@ local function judgeWindows(at)
     local found = find(id)
     local ignored = shutsOut(found, new, opens)
     if not ignored then
-      opened[id] = {new, score}
+      opened[id] = {new .. keptForSnapshot(found, new), score}
     end
     dropped[tonumber(change)] = changeID == id or ignored and found
   end

@@ -123,7 +123,9 @@ func (s *Stored) decode(id, data, routeName string, withPayload bool) error {
 	kind := raw[kindAt]
 	if kind >= finishedKind {
 		s.Kind, s.Timestamp = Finished+Kind(kind-finishedKind), uint48(raw[routeAt:])
-		s.Ended = readDefinition(raw[routeAt+uint48Bytes:])
+		if s.Kind == Finished {
+			s.Ended = readDefinition(raw[routeAt+uint48Bytes:])
+		}
 		return nil
 	}
 

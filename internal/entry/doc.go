@@ -41,7 +41,9 @@
 // it, and the window's end for its timestamp. Its id is {w}u + id, or for an imported request {w}i
 // + 12 bytes of the SHA-256 of its origin and id. It is kept in the id's shard, where no producer's
 // id can start with another shard's tag; the shard of {w} uses {W}. Its size class is 0 if its
-// request did nothing else.
+// request may have done nothing else: an ensure, or an imported window. If such a one takes another's
+// place during a snapshot, the 29 bytes of the id's last window from before that snapshot, or of a
+// later one, follow it, and then the snapshot's token.
 //
 // Two more tombstones have such ids. A cancel-all leaves {w}l + label, with the score 2^53 until it
 // is swept. An ignored ensure leaves {w}e + id.

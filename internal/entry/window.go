@@ -14,6 +14,7 @@ import (
 const (
 	producersWindow = "u"
 	importsWindow   = "i"
+	windowBytes     = routeAt + uint48Bytes
 )
 
 // WindowID returns the id under which id's window is stored, in id's shard.
@@ -41,13 +42,28 @@ func ownTag(shard int) string {
 	return "{w}"
 }
 
-// Window returns the bytes of the window that the entry's request opens. One that the request opens
-// alone, replacing nothing, has a size class of 0.
+// Window returns the bytes of the window that the entry's request opens. If the request may open it
+// alone, replacing nothing, it has a size class of 0.
 func (e *Entry) Window(end int64, alone bool) []byte {
 	window := Entry{Kind: Cancel, Source: e.Source, Offset: e.Offset, Arrival: e.Arrival, Timestamp: min(end, MaxTimestamp)}
-	data := window.Append(make([]byte, 0, routeAt+uint48Bytes), Route{})
+	data := window.Append(make([]byte, 0, windowBytes), Route{})
 	if alone {
 		data[sourceAt-1] = 0
 	}
 	return data
+}
+
+// OpenedAlone reports whether a shard's record is a producer's window whose request may have replaced nothing.
+// Such a window says nothing of what the requests before it did, so a replay of those needs the one before it.
+func OpenedAlone(shard int, storedID, data string) bool {
+	_, isWindow := WindowOf(shard, storedID)
+	return isWindow && len(data) >= windowBytes && data[sourceAt-1] == 0
+}
+
+// EarlierWindow returns the window that one which was opened alone during a snapshot keeps for it, or "".
+func EarlierWindow(data string) string {
+	if len(data) < 2*windowBytes {
+		return ""
+	}
+	return data[windowBytes : 2*windowBytes]
 }

@@ -22,6 +22,9 @@
 // Meanwhile a pin holds the shard's horizon, so that no tombstone goes unseen. The snapshot
 // counts only if the pin held throughout, under one owner and one Redis process.
 //
+// An ensure may open a window of delay-unique-for and replace nothing, so the replay has to start
+// from the window that held at the checkpoints. One that is opened meanwhile keeps that with it.
+//
 // # Rebuilding a shard
 //
 // Intake notices when a checkpoint is not where it left it, and delivery when the shard's token, or
@@ -35,8 +38,8 @@
 //
 //  1. It reads the newest snapshot through, and goes to the one before if that is not whole.
 //  2. It sets the checkpoints to the snapshot's, and empties the sorted sets.
-//  3. It deletes the entries from below those checkpoints, and indexes the others anew. Without a
-//     snapshot, that keeps all that Redis still has.
+//  3. It deletes the entries from below those checkpoints, and the windows of later ensures. It
+//     indexes the others anew. Without a snapshot, that keeps all that Redis still has.
 //  4. It loads the snapshot, less what is finished, and opens the shard. Intake reads on from the
 //     lowest checkpoint.
 //
@@ -58,9 +61,11 @@
 //   - Without snapshots, retention has deleted a cancel but not its schedule: That request comes
 //     back. It takes two partitions, or an old copy of Redis; send all requests for an id with one
 //     key.
+//   - Without snapshots, retention has deleted the request that opened a window: A repeat that the
+//     window shut out may be let in.
 //   - Producers' timestamps are out of order by more than BRIDGE_TOMBSTONE_TTL, or in the future: A
-//     request cancelled from another partition may come back, and the dead letter of a request
-//     dated in the future is repeated. LogAppendTime avoids both.
+//     request cancelled from another partition may come back, and the dead letter or event of a
+//     request dated in the future is repeated. LogAppendTime avoids both.
 //   - The request topic was recreated or taken out of the settings, or the deployment has moved to
 //     another cluster: The old topic's requests are rebuilt as the last snapshot has them. Those
 //     that came later are lost, and those finished since are delivered again.

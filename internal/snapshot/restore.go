@@ -62,7 +62,7 @@ func (r *Restorer) sift(ctx context.Context) error {
 				return err
 			case err != nil:
 				unreadable, example, gone = unreadable+1, raw.ID, append(gone, raw.ID)
-			case r.predates(&e.Entry) && r.predates(bySchedule(&e, raw)):
+			case r.predates(&e.Entry) && r.predates(bySchedule(&e, raw)), r.needsEarlierWindow(&e.Entry, raw):
 				gone = append(gone, raw.ID)
 			default:
 				kept.add(&e, []byte(raw.Data), raw.Route)
@@ -90,6 +90,11 @@ func (r *Restorer) predates(e *entry.Entry) bool {
 }
 
 func (r *Restorer) covers(e *entry.Entry) bool { return r.Marks[e.Source].Covers(e) }
+
+// needsEarlierWindow reports whether a window has to give way to the one that held at the snapshot's checkpoints.
+func (r *Restorer) needsEarlierWindow(e *entry.Entry, raw shard.Raw) bool {
+	return e.Kind == entry.Cancel && r.From.Checkpoints[e.Source].Known && !r.predates(e) && entry.OpenedAlone(r.Shard, raw.ID, raw.Data)
+}
 
 // bySchedule is entry.Note's for a note, and gives any other entry as it is.
 func bySchedule(e *entry.Stored, raw shard.Raw) *entry.Entry {
@@ -125,6 +130,9 @@ func (r *Restorer) add(b *batch, raw shard.Raw) error {
 	var e entry.Stored
 	if err := e.DecodeOutline(raw.ID, raw.Data, raw.Route); err != nil {
 		return err
+	}
+	if earlier := entry.EarlierWindow(raw.Data); earlier != "" && r.needsEarlierWindow(&e.Entry, raw) {
+		return r.add(b, shard.Raw{ID: raw.ID, Data: earlier})
 	}
 	switch marks := r.Marks[e.Source]; {
 	case e.Kind != entry.Schedule || !r.covers(&e.Entry) || !r.covers(bySchedule(&e, raw)):
