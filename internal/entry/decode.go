@@ -77,6 +77,11 @@ func (m Member) Arrival() int64 { return m.uint48(0) }
 // Offset returns the request's offset.
 func (m Member) Offset() int64 { return m.uint48(offsetAt - arrivalAt) }
 
+// MayBeFrom reports whether the request may be from a source. A member has only a digest of it.
+func (m Member) MayBeFrom(s Source) bool {
+	return len(m) >= StampBytes && m[StampBytes-2] == s.digest()
+}
+
 // Size returns about how many bytes the entry takes, inflated.
 func (m Member) Size() int {
 	if len(m) < StampBytes {

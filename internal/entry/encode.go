@@ -86,7 +86,7 @@ var packer = sync.OnceValue(func() *zstd.Encoder {
 func (e *Entry) Append(dst []byte, route Route) []byte {
 	dst = appendUint48(append(dst, Format), e.Arrival)
 	dst = appendUint48(dst, e.Offset)
-	dst = append(dst, e.Source.Topic[0]+byte(e.Source.Partition), e.sizeClass())
+	dst = append(dst, e.Source.digest(), e.sizeClass())
 	dst = e.Source.append(dst)
 
 	switch e.Kind {

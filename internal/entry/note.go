@@ -24,6 +24,9 @@ var NotesRoute = NewRoute(NotesTarget, "-")
 // NotePrefix begins the id of each of a shard's notes. The rest is the member of the request that it is about.
 func NotePrefix(shard int) string { return ownTag(shard) + "n" }
 
+// NoteAbout returns the member that a note's id has.
+func NoteAbout(noteID string) Member { return Member(noteID[min(len(noteID), notePrefixBytes):]) }
+
 // NoteKind is what intake found.
 type NoteKind byte
 
@@ -52,7 +55,7 @@ type Note struct {
 // DecodeNote reads an entry whose target is NotesTarget.
 func DecodeNote(e *Entry) (*Note, error) {
 	in := kbin.Reader{Src: e.Value}
-	n := &Note{Kind: NoteKind(in.Int8()), About: Member(e.ID[min(len(e.ID), notePrefixBytes):])}
+	n := &Note{Kind: NoteKind(in.Int8()), About: NoteAbout(e.ID)}
 	copy(n.CauseSource.Topic[:], in.Span(len(TopicTag{})))
 	n.CauseSource.Partition = in.Uint16()
 	n.CauseOffset = int64(in.Uint16())<<32 | int64(in.Uint32())

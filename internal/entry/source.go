@@ -61,6 +61,8 @@ func (s Source) append(dst []byte) []byte {
 	return binary.BigEndian.AppendUint16(append(dst, s.Topic[:]...), s.Partition)
 }
 
+func (s Source) digest() byte { return s.Topic[0] + byte(s.Partition) }
+
 // OpaqueID names a request that has no id. Its {tag} keeps a partition's
 // requests on one shard, and so in order. Its last part tells apart two records
 // that had the same offset because Kafka truncated the log between them.

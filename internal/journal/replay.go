@@ -34,6 +34,14 @@ type Doubt struct{ From, StoredBy int64 }
 
 // Cover reports whether the entry may have been stored after the replay, and have gone already.
 func (d Doubts) Cover(e *entry.Entry) bool {
+	if e.Target == entry.NotesTarget {
+		about := entry.NoteAbout(e.ID)
+		for source, doubt := range d {
+			if about.MayBeFrom(source) && about.Offset() >= doubt.From {
+				return true
+			}
+		}
+	}
 	doubt, doubted := d[e.Source]
 	return doubted && e.Offset >= doubt.From
 }
@@ -159,13 +167,24 @@ func (r *replay) read(ctx context.Context, topic kafkaio.Topic, fence int64) err
 }
 
 func (r *replay) add(ctx context.Context, record *Record, offset int64) error {
-	for _, name := range record.Names {
-		// Redis has since lost what that cancel-all did, so its sweep is making the same notes again.
-		if r.status.Sweeping && record.At <= r.status.LostAt && strings.HasPrefix(name.ID, entry.NotePrefix(r.Shard)) {
-			return errUnswept
+	doubt := func(request Request) {
+		if r.isToCome(request, record.At) {
+			r.Doubts[request.Source], r.resume = Doubt{r.status.Checkpoints[request.Source].Offset, record.At}, min(r.resume, offset)
 		}
-		if r.isToCome(name.Request, record.At) {
-			r.Doubts[name.Source], r.resume = Doubt{r.status.Checkpoints[name.Source].Offset, record.At}, min(r.resume, offset)
+	}
+	for _, name := range record.Names {
+		doubt(name.Request)
+		if strings.HasPrefix(name.ID, entry.NotePrefix(r.Shard)) {
+			// Redis has since lost what that cancel-all did, so its sweep is making the same notes again.
+			if r.status.Sweeping && record.At <= r.status.LostAt {
+				return errUnswept
+			}
+			// A cancel-all that is stored makes the note again once the schedule is.
+			for _, w := range r.status.Watched {
+				if about := entry.NoteAbout(name.ID); about.MayBeFrom(w.Source) {
+					doubt(Request{Source: w.Source, Offset: about.Offset()})
+				}
+			}
 		}
 		r.names[name.Request] = name.Next
 		if len(r.names) == shard.BatchLimit {

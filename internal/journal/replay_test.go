@@ -41,3 +41,26 @@ func TestWhatAReplayFinishesKeepsItsDefinitionForAnEnsure(t *testing.T) {
 		t.Errorf("the id holds %+v with %+v, want %+v", got, got.Definition, e.Definition())
 	}
 }
+
+func TestANoteIsInDoubtUntilItsScheduleIsStoredAgain(t *testing.T) {
+	t.Parallel()
+	cancelAlls, schedules := entry.Source{Partition: 1}, entry.Source{Partition: 2}
+	noteAbout := func(offset int64) *entry.Entry {
+		stopped := entry.Entry{ID: "job", Source: schedules, Offset: offset}
+		member := entry.MemberOf(stopped.ID, string(stopped.Append(nil, entry.NewRoute("orders", "requests"))))
+		return &entry.Entry{ID: entry.NotePrefix(0) + string(member), Target: entry.NotesTarget, Opaque: true, Source: cancelAlls, Offset: 3}
+	}
+	for offset, doubted := range map[int64]bool{6: false, 7: true} {
+		r := &replay{Taken: Taken{Doubts: make(Doubts)}, names: make(map[Request]entry.Progress), resume: 100, status: shard.Status{
+			Watched:     []shard.Watched{{Source: cancelAlls}, {Source: schedules}},
+			Checkpoints: map[entry.Source]shard.Checkpoint{cancelAlls: {Offset: 4}, schedules: {Offset: 7}},
+		}}
+		note := noteAbout(offset)
+		if err := r.add(t.Context(), &Record{At: 1000, Names: []Name{{Request: RequestOf(note)}}}, 50); err != nil {
+			t.Fatal(err)
+		}
+		if r.Doubts.Cover(note) != doubted || (r.resume == 50) != doubted {
+			t.Errorf("a note about offset %d leaves the doubts %v and the position %d; want it in doubt: %t", offset, r.Doubts, r.resume, doubted)
+		}
+	}
+}
