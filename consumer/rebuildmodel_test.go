@@ -14,7 +14,7 @@ import (
 	"github.com/delaybridge/delaybridge/internal/test/kit"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many logs the model of rebuilds tries")
+var seeds = flag.Uint64("seeds", 20, "how many logs the model of rebuilds tries")
 
 // oneTag begins ids that share a shard.
 const oneTag = "{one}"

@@ -1,31 +1,48 @@
 -- Shared by the scripts that judge requests with delay-unique-for. A window is a cancel's
 -- tombstone with the version of the request that opened it, and its end for a timestamp.
 
--- Reports whether `found` has a request ignored, whose timestamp is `opens` and whose own window is `new`.
---
--- A snapshot may hold a window from after its checkpoints. The request that opened it knows it for its
--- own, though its arrival may differ. Earlier ones are ignored, and would only be replaced by that one.
--- One that an ensure or an import opened may have replaced nothing, so it must let the earlier ones in.
-local function shutsOut(found, new, opens)
-  if kindOf(found) ~= CANCEL or tonumber(opens) >= uint48(found, 24) or sub(found, 8) == sub(new, 8) then
-    return false
-  elseif byte(found, 15) ~= 0 then
-    return true
-  elseif samePartition(found, new) then
-    return uint48(new, 8) > uint48(found, 8)
-  end
-  return tonumber(opens) >= uint48(found, 2)
+-- The request that opened a window knows it for its own, though its arrival may differ in a replay.
+local function isOwn(found, new)
+  return sub(found, 8, 14) == sub(new, 8, 14) and sub(found, 16, TOMBSTONE_BYTES) == sub(new, 16)
 end
 
--- Returns what follows a window that may have replaced nothing, if it takes the place of `found` during a snapshot:
--- the window by which a replay from that snapshot's checkpoints judges the earlier requests, and the snapshot's token.
-local function keptForSnapshot(found, new)
-  local token = byte(new, 15) == 0 and kindOf(found) == CANCEL and string.match(call('HGET', STATE, 'pin') or '', '^%S+')
-  if not token then
-    return ''
+-- Returns the window that judges a request, whose timestamp is `opens` and whose own window is `new`, or nil.
+--
+-- A rebuild may keep a window from after its checkpoints. As a rule it has the earlier requests ignored, for they would
+-- only be replaced. One of size class 0 may have replaced nothing, so it leaves them to the earlier window that follows it.
+local function judgeOf(found, new, opens)
+  if kindOf(found) ~= CANCEL then
+    return nil
   end
-  local kept = sub(found, 2 * TOMBSTONE_BYTES + 1) == token
-  return kept and sub(found, TOMBSTONE_BYTES + 1) or sub(found, 1, TOMBSTONE_BYTES) .. token
+  local earlier = tonumber(opens) < uint48(found, 2)
+  if samePartition(found, new) then
+    earlier = uint48(new, 8) <= uint48(found, 8)
+  end
+  if earlier and byte(found, 15) == 0 then
+    return judgeOf(sub(found, TOMBSTONE_BYTES + 1, 2 * TOMBSTONE_BYTES), new, opens)
+  end
+  return found
+end
+
+-- Reports whether `found` has that request ignored.
+local function shutsOut(found, new, opens)
+  local judge = judgeOf(found, new, opens)
+  return judge ~= nil and tonumber(opens) < uint48(judge, 24) and not isOwn(found, new) and not isOwn(judge, new)
+end
+
+-- Returns the bytes and the score to store for a request that `found` has let in.
+local function open(found, new, opens, score)
+  local judge = judgeOf(found, new, opens)
+  local snapshot = kindOf(found) == CANCEL and string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+  if snapshot and judge and byte(new, 15) == 0 then
+    -- A replay from the snapshot's checkpoints will need the window that held then.
+    local keepsIt = sub(found, 2 * TOMBSTONE_BYTES + 1) == snapshot
+    return {new .. (keepsIt and sub(found, TOMBSTONE_BYTES + 1) or sub(judge, 1, TOMBSTONE_BYTES) .. snapshot), score}
+  elseif kindOf(found) == CANCEL and not snapshot and judge ~= found and not isOwn(found, new) then
+    -- The later window stays, so that its request is let in again whatever the log has lost.
+    return {sub(found, 1, TOMBSTONE_BYTES) .. new, digits(score + math.max(0, uint48(found, 24) - uint48(new, 24)))}
+  end
+  return {new, score}
 end
 
 -- Judges the windows whose arguments begin at `at`: their number, and then (which change, its id, the window's id, bytes, opening
@@ -47,9 +64,9 @@ local function judgeWindows(at)
     local found = find(id)
     local ignored = shutsOut(found, new, opens)
     if not ignored then
-      opened[id] = {new .. keptForSnapshot(found, new), score}
+      opened[id] = open(found, new, opens, score)
     end
-    dropped[tonumber(change)] = changeID == id or ignored and found
+    dropped[tonumber(change)] = changeID == id or ignored and judgeOf(found, new, opens)
   end
   local last = ensuresAt + 4 * ARGV[ensuresAt]
   for i = ensuresAt + 1, last, 4 do

@@ -41,9 +41,9 @@
 // it, and the window's end for its timestamp. Its id is {w}u + id, or for an imported request {w}i
 // + 12 bytes of the SHA-256 of its origin and id. It is kept in the id's shard, where no producer's
 // id can start with another shard's tag; the shard of {w} uses {W}. Its size class is 0 if its
-// request may have done nothing else: an ensure, or an imported window. If such a one takes another's
-// place during a snapshot, the 29 bytes of the id's last window from before that snapshot, or of a
-// later one, follow it, and then the snapshot's token.
+// request may have done nothing else: an ensure, or an imported window. Such a one may be followed by
+// the 29 bytes of an earlier window, which judges the requests before it. If it was opened during a
+// snapshot, those are of the first window that gave way in that time, and the snapshot's token ends it.
 //
 // Two more tombstones have such ids. A cancel-all leaves {w}l + label, with the score 2^53 until it
 // is swept. An ignored ensure leaves {w}e + id.

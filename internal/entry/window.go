@@ -59,11 +59,3 @@ func OpenedAlone(shard int, storedID, data string) bool {
 	_, isWindow := WindowOf(shard, storedID)
 	return isWindow && len(data) >= windowBytes && data[sourceAt-1] == 0
 }
-
-// EarlierWindow returns the window that one which was opened alone during a snapshot keeps for it, or "".
-func EarlierWindow(data string) string {
-	if len(data) < 2*windowBytes {
-		return ""
-	}
-	return data[windowBytes : 2*windowBytes]
-}

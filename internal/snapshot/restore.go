@@ -91,15 +91,19 @@ func (r *Restorer) predates(e *entry.Entry) bool {
 
 func (r *Restorer) covers(e *entry.Entry) bool { return r.Marks[e.Source].Covers(e) }
 
-// needsEarlierWindow reports whether a window has to give way to the one that held at the snapshot's checkpoints.
+// needsEarlierWindow reports whether a window has to give way to the snapshot's, which has the one that held at its checkpoints.
 func (r *Restorer) needsEarlierWindow(e *entry.Entry, raw shard.Raw) bool {
 	return e.Kind == entry.Cancel && r.From.Checkpoints[e.Source].Known && !r.predates(e) && entry.OpenedAlone(r.Shard, raw.ID, raw.Data)
 }
 
 // bySchedule is entry.Note's for a note, and gives any other entry as it is.
 func bySchedule(e *entry.Stored, raw shard.Raw) *entry.Entry {
-	if e.Target == entry.NotesTarget && e.Decode(raw.ID, raw.Data, raw.Route) == nil {
-		if note, err := entry.DecodeNote(&e.Entry); err == nil {
+	if e.Target != entry.NotesTarget {
+		return &e.Entry
+	}
+	var whole entry.Stored
+	if whole.Decode(raw.ID, raw.Data, raw.Route) == nil {
+		if note, err := entry.DecodeNote(&whole.Entry); err == nil {
 			return note.BySchedule(e.Entry)
 		}
 	}
@@ -130,9 +134,6 @@ func (r *Restorer) add(b *batch, raw shard.Raw) error {
 	var e entry.Stored
 	if err := e.DecodeOutline(raw.ID, raw.Data, raw.Route); err != nil {
 		return err
-	}
-	if earlier := entry.EarlierWindow(raw.Data); earlier != "" && r.needsEarlierWindow(&e.Entry, raw) {
-		return r.add(b, shard.Raw{ID: raw.ID, Data: earlier})
 	}
 	switch marks := r.Marks[e.Source]; {
 	case e.Kind != entry.Schedule || !r.covers(&e.Entry) || !r.covers(bySchedule(&e, raw)):
