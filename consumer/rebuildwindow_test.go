@@ -45,6 +45,8 @@ func TestAReplayIsJudgedByTheWindowOfItsCheckpoints(t *testing.T) {
 				}
 				unpin()
 				s.flush()
+			} else {
+				s.loseRoutes()
 			}
 
 			s.rebuild(oneShard, taken)
