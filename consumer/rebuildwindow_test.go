@@ -68,15 +68,22 @@ func TestAnEnsureIsLetInAgainThoughRetentionHasCutTheWindowsBeforeIt(t *testing.
 
 	s.logs[0][0].Headers = headersFrom("delay-action=cancel|delay-id={one}other") // as if it were gone
 	s.rebuild(oneShard, copied{})
-	s.read(5, 0)
+	s.read(3, 0)
+	_, unpin := s.pin(oneShard) // a shard that has no snapshot is soon due for one
+	s.read(2, 0)
+	unpin()
 	s.wantStored(map[string]place{"a": last})
 }
 
-func TestAnEarlierRequestFromAnotherPartitionLeavesAnEnsuresWindow(t *testing.T) {
-	s := newOneShard(t)
-	first := s.store(0, 100, ensureA+"|delay-unique-for=1h")
-	s.store(1, 90, "delay-id={one}a|delay-for=2h|delay-unique-for=1s")
-	s.passTo(4000)
-	s.store(0, 5000, "delay-id={one}a|delay-for=3h|delay-unique-for=1h")
-	s.wantStored(map[string]place{"a": first})
+func TestTheLongerWindowHoldsWhenAnEarlierRequestFromAnotherPartitionIsReadAfterAnEnsure(t *testing.T) {
+	for _, windows := range [][2]string{{"1h", "1s"}, {"1s", "1h"}} {
+		t.Run("the ensure's is "+windows[0], func(t *testing.T) {
+			s := newOneShard(t)
+			first := s.store(0, 100, ensureA+"|delay-unique-for="+windows[0])
+			s.store(1, 90, "delay-id={one}a|delay-for=2h|delay-unique-for="+windows[1])
+			s.passTo(4000)
+			s.store(0, 5000, "delay-id={one}a|delay-for=3h|delay-unique-for=1h")
+			s.wantStored(map[string]place{"a": first})
+		})
+	}
 }

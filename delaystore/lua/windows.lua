@@ -32,15 +32,19 @@ end
 
 -- Returns the bytes and the score to store for a request that `found` has let in.
 local function open(found, new, opens, score)
-  local judge = judgeOf(found, new, opens)
-  local snapshot = kindOf(found) == CANCEL and string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+  if kindOf(found) ~= CANCEL then
+    return {new, score}
+  end
+  local judge, snapshot = judgeOf(found, new, opens), string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+  -- This comes first, since a replay from the snapshot's checkpoints will need the window that held then.
   if snapshot and judge and byte(new, 15) == 0 then
-    -- A replay from the snapshot's checkpoints will need the window that held then.
     local keepsIt = sub(found, 2 * TOMBSTONE_BYTES + 1) == snapshot
     return {new .. (keepsIt and sub(found, TOMBSTONE_BYTES + 1) or sub(judge, 1, TOMBSTONE_BYTES) .. snapshot), score}
-  elseif kindOf(found) == CANCEL and not snapshot and judge ~= found and not isOwn(found, new) then
-    -- The later window stays, so that its request is let in again whatever the log has lost.
-    return {sub(found, 1, TOMBSTONE_BYTES) .. new, digits(score + math.max(0, uint48(found, 24) - uint48(new, 24)))}
+  end
+  -- A later window stays, so that its request is let in again whatever the log has lost. Between partitions, the longer one does.
+  local foundIsLater, outlasts = judge ~= found and not isOwn(found, new), uint48(found, 24) - uint48(new, 24)
+  if foundIsLater and (outlasts >= 0 or samePartition(found, new)) then
+    return {sub(found, 1, TOMBSTONE_BYTES) .. new, digits(score + math.max(0, outlasts))}
   end
   return {new, score}
 end

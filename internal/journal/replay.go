@@ -180,8 +180,9 @@ func (r *replay) add(ctx context.Context, record *Record, offset int64) error {
 				return errUnswept
 			}
 			// A cancel-all that is stored makes the note again once the schedule is.
+			about := entry.NoteAbout(name.ID)
 			for _, w := range r.status.Watched {
-				if about := entry.NoteAbout(name.ID); about.MayBeFrom(w.Source) {
+				if about.MayBeFrom(w.Source) {
 					doubt(Request{Source: w.Source, Offset: about.Offset()})
 				}
 			}

@@ -62,7 +62,7 @@
 //     back. It takes two partitions, or an old copy of Redis; send all requests for an id with one
 //     key.
 //   - Without snapshots, retention has deleted the request that opened a window: A repeat that the
-//     window shut out may be let in.
+//     window shut out may be let in, and its own window then shut out a request that was let in.
 //   - Producers' timestamps are out of order by more than BRIDGE_TOMBSTONE_TTL, or in the future: A
 //     request cancelled from another partition may come back, and the dead letter or event of a
 //     request dated in the future is repeated. LogAppendTime avoids both.
