@@ -94,7 +94,8 @@ func (s *scheduler) judge(d *delivery, inHand *handIndex) bool {
 	}
 
 	e := events.Event{ID: note.About.ID()}
-	if note.Schedule != nil && !note.Over {
+	// The journal tells notes apart by what they are about, so two of them must not make the same event.
+	if note.Schedule != nil && (!note.Over || note.Kind == entry.NoteUncertain) {
 		e = describe(note.Schedule)
 	}
 	switch e.At = s.shardTime(sh); {

@@ -106,3 +106,17 @@ func TestAnOccurrenceThatAwaitsItsEventHidesNoLaterOneOfItsLoop(t *testing.T) {
 		t.Errorf("%d deliveries are reported, and then %d", reported, len(s.out.reports))
 	}
 }
+
+// A replay may have a cancel meet a schedule that had gone when the cancel was first read.
+func TestAnUncertainEventNamesItsScheduleThoughThatHasGone(t *testing.T) {
+	for kind, named := range map[entry.NoteKind]bool{entry.NoteUncertain: true, entry.NoteCancelled: false} {
+		s := newScript(t)
+		s.eventsOn = true
+		schedule := &entry.Entry{ID: "a", Target: "orders", Progress: entry.Progress{Due: simStart.UnixMilli(), Run: 1}}
+		d := &delivery{Item: new(shard.Item), shard: s.shards[0], note: &entry.Note{Kind: kind, Schedule: schedule, Over: true}}
+		s.judge(d, new(handIndex))
+		if e, err := delay.ReadEvent([]byte("a"), d.message.Value); err != nil || (e.Target == "orders") != named {
+			t.Errorf("a note of kind %c gives %s (%v); want the schedule named: %t", kind, d.message.Value, err, named)
+		}
+	}
+}
