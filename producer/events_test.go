@@ -115,8 +115,8 @@ func TestAnUncertainEventNamesItsScheduleThoughThatHasGone(t *testing.T) {
 		schedule := &entry.Entry{ID: "a", Target: "orders", Progress: entry.Progress{Due: simStart.UnixMilli(), Run: 1}}
 		d := &delivery{Item: new(shard.Item), shard: s.shards[0], note: &entry.Note{Kind: kind, Schedule: schedule, Over: true}}
 		s.judge(d, new(handIndex))
-		if e, err := delay.ReadEvent([]byte("a"), d.message.Value); err != nil || (e.Target == "orders") != named {
-			t.Errorf("a note of kind %c gives %s (%v); want the schedule named: %t", kind, d.message.Value, err, named)
+		if e, ok := delay.ReadEvent([]byte("a"), d.message.Value); !ok || (e.Target == "orders") != named {
+			t.Errorf("a note of kind %c gives %s; want the schedule named: %t", kind, d.message.Value, named)
 		}
 	}
 }
