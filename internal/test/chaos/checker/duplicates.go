@@ -7,6 +7,8 @@ const (
 	inFlight = 3000
 	// lastFewSeconds is how much finished work a loss of Redis may repeat.
 	lastFewSeconds = 5000
+	// longestRetryWait is how long after an outage of a few seconds its messages are tried again.
+	longestRetryWait = 5000
 )
 
 // exposure is what one fault may repeat on one target.
@@ -47,6 +49,9 @@ func (a *audit) traceDuplicates(h History) {
 			}
 			a.report.Duplicates++
 			culprit := culpritAmong(a.exposed[r.Target], earlier, later, spent)
+			if culprit < 0 && r.Target == Failing && spent == nil {
+				culprit = a.refusedRetry(h.Outages, earlier, later)
+			}
 			if culprit < 0 || a.exactlyOnce {
 				a.report.note(UntracedDuplicate, "%s: %s target, run %d, due %d, written %d and %d", r, r.Target, later.Run, later.Due, earlier.Written, later.Written)
 				continue
@@ -60,6 +65,16 @@ func (a *audit) traceDuplicates(h History) {
 			}
 		}
 	}
+}
+
+// refusedRetry returns the fault of Kafka's that hid the first copy's acknowledgement until an outage refused its retry, or -1.
+func (a *audit) refusedRetry(outages []Span, earlier, later *Output) int {
+	return slices.IndexFunc(a.faults, func(f Fault) bool {
+		return f.Hindrance == KafkaFault && f.brokeOff(earlier) && earlier.Written <= f.End &&
+			slices.ContainsFunc(outages, func(o Span) bool {
+				return f.Start <= o.From && o.From <= f.Recovered && o.From <= later.Written && later.Written <= o.To+longestRetryWait
+			})
+	})
 }
 
 func culpritAmong(exposures []exposure, earlier, later *Output, spent []int) int {

@@ -33,3 +33,21 @@ func TestDuplicatesOfATargetThatLags(t *testing.T) {
 		}), nil},
 	})
 }
+
+func TestADuplicateWhoseRetryWasRefused(t *testing.T) {
+	repeated := func(outage Span) func(*story) {
+		return func(s *story) {
+			r := s.scheduleFor(Failing, 20_000)
+			s.deliver(r, 20_000)
+			s.deliver(r, outage.To+50)
+			s.Outages = append(s.Outages, outage)
+		}
+	}
+	lost, untraced := hindered(KafkaFault, 19_990, 20_300), verdict{UntracedDuplicate: 1}
+	try(t, map[string]trial{
+		"forbidden during the fault": {then(repeated(Span{20_100, 24_000}), lost), nil},
+		"under exactly-once":         {then(repeated(Span{20_100, 24_000}), lost, exactlyOnce), untraced},
+		"with no fault":              {repeated(Span{20_100, 24_000}), untraced},
+		"forbidden long after it":    {then(repeated(Span{40_000, 44_000}), lost), untraced},
+	})
+}
