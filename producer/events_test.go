@@ -1,8 +1,11 @@
 package producer
 
 import (
+	"errors"
 	"testing"
 	"time"
+
+	"github.com/segmentio/kafka-go"
 
 	"github.com/delaybridge/delaybridge/delay"
 	"github.com/delaybridge/delaybridge/internal/entry"
@@ -117,6 +120,21 @@ func TestAnUncertainEventNamesItsScheduleThoughThatHasGone(t *testing.T) {
 		s.judge(d, new(handIndex))
 		if e, ok := delay.ReadEvent([]byte("a"), d.message.Value); !ok || (e.Target == "orders") != named {
 			t.Errorf("a note of kind %c gives %s; want the schedule named: %t", kind, d.message.Value, named)
+		}
+	}
+}
+
+func TestWhatWasRefusedAfterALostAcknowledgementIsInDoubt(t *testing.T) {
+	denied := error(kafka.TopicAuthorizationFailed)
+	for err, want := range map[error]bool{denied: false, errors.Join(denied, kafkaio.ErrRetried): true} {
+		s := newScript(t)
+		s.retryFor = time.Hour
+		reply := s.answer(0)
+		s.after(0, reply)
+		d := reply.polls[0].deliveries[0]
+		s.after(0, written{to: kafkaio.TopicPartition{Topic: d.message.Topic, Partition: d.message.Partition}, err: err})
+		if got := s.shards[0].mayHaveSent(&d.Entry, d.fireAt); got != want {
+			t.Errorf("after %q, it is in doubt: %t", err, got)
 		}
 	}
 }

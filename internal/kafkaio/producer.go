@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	kgosasl "github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/delaybridge/delaybridge/internal/backoff"
@@ -32,6 +34,8 @@ type kafkaProducer struct {
 	closing  sync.Once
 	// buffering keeps a batch's start from being sent, and failing, before its end is buffered and can fail with it.
 	buffering sync.Mutex
+	// unanswered counts the produce requests whose connections broke.
+	unanswered atomic.Int64
 }
 
 func newProducer(c *Client, options PublisherOptions, more ...kgo.Opt) (*kafkaProducer, error) {
@@ -69,6 +73,13 @@ func (p *kafkaProducer) close() {
 // OnBrokerThrottle implements kgo.HookBrokerThrottle.
 func (p *kafkaProducer) OnBrokerThrottle(_ kgo.BrokerMetadata, pause time.Duration, _ bool) {
 	p.kafka.NoteThrottle(ThrottleProduce, pause)
+}
+
+// OnBrokerE2E implements kgo.HookBrokerE2E.
+func (p *kafkaProducer) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
+	if key == kmsg.Produce.Int16() && e2e.BytesWritten > 0 && e2e.Err() != nil {
+		p.unanswered.Add(1)
+	}
 }
 
 func (p *kafkaProducer) dial(ctx context.Context, network, addr string) (net.Conn, error) {

@@ -20,6 +20,9 @@ import (
 // ErrUnanswered is the result of a message that was given up, and may have been written.
 var ErrUnanswered = errors.New("no acknowledgement came: the partition's leader is not answering, or has too few in-sync replicas")
 
+// ErrRetried joins the error of a message whose earlier try may have been written. A broker that refuses a retry does not say.
+var ErrRetried = errors.New("an earlier try got no acknowledgement, and may have been written")
+
 // errInterrupted is the result of a message whose producer was aborted for another's sake.
 var errInterrupted = errors.New("the write was broken off, along with another that got no acknowledgement; it may have been written")
 
@@ -76,7 +79,7 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 		return
 	}
 	records, recycle := batch.records()
-	written, left := 0, len(records)
+	written, left, unanswered := 0, len(records), producer.unanswered.Load()
 	ctx, release := context.Background(), func() {}
 	if !deadline.IsZero() {
 		ctx, release = context.WithDeadline(ctx, deadline)
@@ -89,7 +92,13 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 			return
 		}
 		if release(); err != nil {
-			go p.failed(producer, r.Topic, err, func(err error) { done(written, err) })
+			retried := producer.unanswered.Load() != unanswered
+			go p.failed(producer, r.Topic, err, func(err error) {
+				if retried && !errors.Is(err, ErrUnanswered) {
+					err = fmt.Errorf("%w; %w", err, ErrRetried)
+				}
+				done(written, err)
+			})
 		} else {
 			recycle()
 			done(written, nil)

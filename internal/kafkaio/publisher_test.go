@@ -12,6 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// hangUp is the answer that closes the connection.
+var hangUp kmsg.Response = new(kmsg.ProduceResponse)
+
 // publishTo returns a publisher, with more patience than any test, to a broker whose answers to one kind of request are scripted.
 func publishTo(t *testing.T, key kmsg.Key, answer func(kmsg.Request) kmsg.Response) *Publisher {
 	t.Parallel()
@@ -22,7 +25,11 @@ func publishTo(t *testing.T, key kmsg.Key, answer func(kmsg.Request) kmsg.Respon
 	t.Cleanup(cluster.Close)
 	cluster.ControlKey(key.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
-		return answer(req), nil, true
+		res := answer(req)
+		if res == hangUp {
+			return nil, errors.New("hung up"), true
+		}
+		return res, nil, true
 	})
 	client := NewClient(Config{Brokers: cluster.ListenAddrs()})
 	t.Cleanup(client.Close)
@@ -83,5 +90,26 @@ func TestABatchKeepsItsSequenceThroughALongElection(t *testing.T) {
 	})
 	if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); err != nil || len(seen) != 1 {
 		t.Errorf("got %v, and the broker could not tell the tries %v for one batch", err, seen)
+	}
+}
+
+func TestARefusalAfterALostAcknowledgementSaysThatTheMessageMayBeWritten(t *testing.T) {
+	for name, lost := range map[string]bool{"lost": true, "refused at once": false} {
+		t.Run(name, func(t *testing.T) {
+			tries := 0
+			p := publishTo(t, kmsg.Produce, func(req kmsg.Request) kmsg.Response {
+				if tries++; lost && tries == 1 {
+					return hangUp
+				}
+				topic, partition := req.(*kmsg.ProduceRequest).Topics[0], kmsg.NewProduceResponseTopicPartition()
+				partition.ErrorCode = kerr.TopicAuthorizationFailed.Code
+				res := req.ResponseKind().(*kmsg.ProduceResponse)
+				res.Topics = []kmsg.ProduceResponseTopic{{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{partition}}}
+				return res
+			})
+			if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); Judge(err) != Missing || errors.Is(err, ErrRetried) != lost {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }
