@@ -35,11 +35,14 @@ local function open(found, new, opens, score)
   if kindOf(found) ~= CANCEL then
     return {new, score}
   end
-  local judge, snapshot = judgeOf(found, new, opens), string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+  local judge = judgeOf(found, new, opens)
   -- This comes first, since a replay from the snapshot's checkpoints will need the window that held then.
-  if snapshot and judge and byte(new, 15) == 0 then
-    local keepsIt = sub(found, 2 * TOMBSTONE_BYTES + 1) == snapshot
-    return {new .. (keepsIt and sub(found, TOMBSTONE_BYTES + 1) or sub(judge, 1, TOMBSTONE_BYTES) .. snapshot), score}
+  if judge and byte(new, 15) == 0 then
+    local snapshot = string.match(call('HGET', STATE, 'pin') or '', '^%S+')
+    if snapshot then
+      local keepsIt = sub(found, 2 * TOMBSTONE_BYTES + 1) == snapshot
+      return {new .. (keepsIt and sub(found, TOMBSTONE_BYTES + 1) or sub(judge, 1, TOMBSTONE_BYTES) .. snapshot), score}
+    end
   end
   -- A later window stays, so that its request is let in again whatever the log has lost. Between partitions, the longer one does.
   local foundIsLater, outlasts = judge ~= found and not isOwn(found, new), uint48(found, 24) - uint48(new, 24)

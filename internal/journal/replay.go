@@ -172,9 +172,10 @@ func (r *replay) add(ctx context.Context, record *Record, offset int64) error {
 			r.Doubts[request.Source], r.resume = Doubt{r.status.Checkpoints[request.Source].Offset, record.At}, min(r.resume, offset)
 		}
 	}
+	notePrefix := entry.NotePrefix(r.Shard)
 	for _, name := range record.Names {
 		doubt(name.Request)
-		if strings.HasPrefix(name.ID, entry.NotePrefix(r.Shard)) {
+		if strings.HasPrefix(name.ID, notePrefix) {
 			// Redis has since lost what that cancel-all did, so its sweep is making the same notes again.
 			if r.status.Sweeping && record.At <= r.status.LostAt {
 				return errUnswept
