@@ -2,6 +2,7 @@ package producer
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -124,9 +125,9 @@ func TestAnUncertainEventNamesItsScheduleThoughThatHasGone(t *testing.T) {
 	}
 }
 
-func TestWhatWasRefusedAfterALostAcknowledgementIsInDoubt(t *testing.T) {
+func TestOnlyARefusalOfTheFirstTryLeavesNoDoubt(t *testing.T) {
 	denied := error(kafka.TopicAuthorizationFailed)
-	for err, want := range map[error]bool{denied: false, errors.Join(denied, kafkaio.ErrRetried): true} {
+	for err, want := range map[error]bool{denied: false, errors.Join(denied, kafkaio.ErrInDoubt): true, kafka.LeaderNotAvailable: true} {
 		s := newScript(t)
 		s.retryFor = time.Hour
 		reply := s.answer(0)
@@ -135,6 +136,10 @@ func TestWhatWasRefusedAfterALostAcknowledgementIsInDoubt(t *testing.T) {
 		s.after(0, written{to: kafkaio.TopicPartition{Topic: d.message.Topic, Partition: d.message.Partition}, err: err})
 		if got := s.shards[0].mayHaveSent(&d.Entry, d.fireAt); got != want {
 			t.Errorf("after %q, it is in doubt: %t", err, got)
+		}
+		letter := s.undeliverable(d, denied)
+		if reason := string(letter.Headers[len(letter.Headers)-1].Value); strings.Contains(reason, "a fault hides") != want {
+			t.Errorf("after %q, its letter says %q", err, reason)
 		}
 	}
 }

@@ -51,7 +51,11 @@ func (c composer) undeliverable(d *delivery, err error) kafkaio.Message {
 	} else if kafkaio.Judge(err) == kafkaio.Missing {
 		problem, fix = "is still missing or forbidden after "+c.retryFor.String(), "create it or let the bridge write to it"
 	}
-	return c.newLetter(m.Key, m.Value, headers, delay.CodeUndeliverable, fmt.Sprintf("%s %s (%v); %s, then replay this letter", where, problem, err, fix))
+	reason := fmt.Sprintf("%s %s (%v); %s, then replay this letter", where, problem, err, fix)
+	if d.shard.mayHaveSent(&d.Entry, d.fireAt) {
+		reason += "; but a fault hides whether it had gone already, so look there first"
+	}
+	return c.newLetter(m.Key, m.Value, headers, delay.CodeUndeliverable, reason)
 }
 
 func whyExpired(d *delivery, where string) string {

@@ -1,7 +1,6 @@
 package producer
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -81,7 +80,7 @@ func (s *scheduler) nextBatch(q *partitionQueue, most int) kafkaio.MessageBatch 
 func (e written) apply(s *scheduler) {
 	q := s.partitions[e.to]
 	s.sending = slices.DeleteFunc(s.sending, func(other *partitionQueue) bool { return other == q })
-	if errors.Is(e.err, kafkaio.ErrUnanswered) || errors.Is(e.err, kafkaio.ErrRetried) {
+	if kafkaio.MayBeWritten(e.err) {
 		for _, d := range q.queue[e.count:q.inFlight] {
 			d.shard.unsure = max(d.shard.unsure, d.fireAt, d.Arrival-shard.ArrivalSlack)
 		}

@@ -74,7 +74,7 @@ func outcome(m *kafkaio.Message) (string, error) {
 	switch {
 	case kafkaio.TooLarge(m.Err):
 		return "", refuse(Code(delay.CodeOverLimit), "the record is too large for %q; shrink it, or raise the topic's max.message.bytes", m.Topic)
-	case errors.Is(m.Err, kafkaio.ErrUnanswered):
+	case errors.Is(m.Err, kafkaio.ErrUnanswered), errors.Is(m.Err, kafkaio.ErrInDoubt):
 		return "", fmt.Errorf("the write to %q may or may not have arrived: %w", m.Topic, m.Err)
 	case m.Err != nil:
 		return "", fmt.Errorf("write to %q: %w", m.Topic, m.Err)

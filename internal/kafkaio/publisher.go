@@ -20,11 +20,21 @@ import (
 // ErrUnanswered is the result of a message that was given up, and may have been written.
 var ErrUnanswered = errors.New("no acknowledgement came: the partition's leader is not answering, or has too few in-sync replicas")
 
-// ErrRetried joins the error of a message whose earlier try may have been written. A broker that refuses a retry does not say.
-var ErrRetried = errors.New("an earlier try got no acknowledgement, and may have been written")
+// ErrInDoubt joins the error of a message that may have been written all the same. A broker that refuses a retry does not say.
+var ErrInDoubt = errors.New("a try that was not acknowledged may have been written")
+
+func inDoubt(err error) error { return fmt.Errorf("%w; %w", err, ErrInDoubt) }
+
+// slowRefusal is the time after which a denial is taken to be of a retry. The client does not tell of the answers that it retries.
+const slowRefusal = time.Second
+
+// MayBeWritten reports whether what Send failed to write may be in Kafka. Only a refusal of the first try rules that out.
+func MayBeWritten(err error) bool {
+	return err != nil && (Judge(err) == Transient || errors.Is(err, ErrInDoubt))
+}
 
 // errInterrupted is the result of a message whose producer was aborted for another's sake.
-var errInterrupted = errors.New("the write was broken off, along with another that got no acknowledgement; it may have been written")
+var errInterrupted = errors.New("the write was broken off, along with another that got no acknowledgement")
 
 // PublisherOptions may be left zero.
 type PublisherOptions struct {
@@ -79,7 +89,7 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 		return
 	}
 	records, recycle := batch.records()
-	written, left, unanswered := 0, len(records), producer.unanswered.Load()
+	written, left, unanswered, began := 0, len(records), producer.unanswered.Load(), time.Now()
 	ctx, release := context.Background(), func() {}
 	if !deadline.IsZero() {
 		ctx, release = context.WithDeadline(ctx, deadline)
@@ -92,10 +102,11 @@ func (p *Publisher) Send(batch MessageBatch, deadline time.Time, done func(writt
 			return
 		}
 		if release(); err != nil {
-			retried := producer.unanswered.Load() != unanswered
+			doubted := producer.unanswered.Load() != unanswered || errors.Is(err, kerr.UnknownServerError) ||
+				Judge(explain(err)) == Missing && time.Since(began) > slowRefusal
 			go p.failed(producer, r.Topic, err, func(err error) {
-				if retried && !errors.Is(err, ErrUnanswered) {
-					err = fmt.Errorf("%w; %w", err, ErrRetried)
+				if doubted && !errors.Is(err, ErrUnanswered) {
+					err = inDoubt(err)
 				}
 				done(written, err)
 			})
@@ -215,7 +226,8 @@ func (p *Publisher) write(ctx context.Context, tp TopicPartition, queue []*Messa
 		if queue = queue[written:]; written > 0 || Judge(err) == Refused {
 			progressAt = time.Now()
 		}
-		if err != nil && Judge(err) == Transient && !errors.Is(err, ErrUnanswered) && !errors.Is(err, errInterrupted) &&
+		// A batch that goes again has a new sequence, so the broker would not know it for a duplicate.
+		if err != nil && Judge(err) == Transient && !errors.Is(err, ErrUnanswered) && !errors.Is(err, ErrInDoubt) &&
 			backoff.Sleep(ctx, doubtedRouteLife) && p.patienceLeft(progressAt) > p.options.Patience/2 {
 			continue
 		}
@@ -239,7 +251,7 @@ func (p *Publisher) await(ctx context.Context, batch []*Message, since time.Time
 		select {
 		case <-answered:
 			if errors.Is(err, ErrUnanswered) {
-				err = cmp.Or(ctx.Err(), errInterrupted)
+				err = inDoubt(cmp.Or(ctx.Err(), errInterrupted))
 			}
 			return written, err
 		case <-time.After(left):
@@ -248,7 +260,7 @@ func (p *Publisher) await(ctx context.Context, batch []*Message, since time.Time
 	}
 	p.Abort()
 	if <-answered; err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("it may have been written: %w", ctx.Err())
+		err = inDoubt(ctx.Err())
 	}
 	return written, err
 }

@@ -93,21 +93,43 @@ func TestABatchKeepsItsSequenceThroughALongElection(t *testing.T) {
 	}
 }
 
-func TestARefusalAfterALostAcknowledgementSaysThatTheMessageMayBeWritten(t *testing.T) {
-	for name, lost := range map[string]bool{"lost": true, "refused at once": false} {
+func TestAFailureSaysWhetherTheMessageMayBeWritten(t *testing.T) {
+	type try struct {
+		answer *kerr.Error // nil hangs up
+		takes  time.Duration
+	}
+	lost, denied := try{}, try{answer: kerr.TopicAuthorizationFailed}
+	unknown := try{answer: kerr.UnknownTopicOrPartition}
+	for name, c := range map[string]struct {
+		tries   []try // later ones succeed
+		doubted bool
+	}{
+		"denied at once":                 {[]try{denied}, false},
+		"lost, then denied":              {[]try{lost, denied}, true},
+		"timed out, then denied":         {[]try{{kerr.RequestTimedOut, slowRefusal}, denied}, true},
+		"a broker's own fault":           {[]try{{answer: kerr.UnknownServerError}}, true},
+		"lost, then the partition moved": {[]try{lost, unknown, unknown, unknown, unknown, unknown}, true},
+	} {
 		t.Run(name, func(t *testing.T) {
-			tries := 0
+			tries := c.tries
 			p := publishTo(t, kmsg.Produce, func(req kmsg.Request) kmsg.Response {
-				if tries++; lost && tries == 1 {
-					return hangUp
-				}
 				topic, partition := req.(*kmsg.ProduceRequest).Topics[0], kmsg.NewProduceResponseTopicPartition()
-				partition.ErrorCode = kerr.TopicAuthorizationFailed.Code
+				if len(tries) > 0 {
+					next := tries[0]
+					if tries = tries[1:]; next == lost {
+						return hangUp
+					}
+					time.Sleep(next.takes)
+					partition.ErrorCode = next.answer.Code
+				}
 				res := req.ResponseKind().(*kmsg.ProduceResponse)
 				res.Topics = []kmsg.ProduceResponseTopic{{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{partition}}}
 				return res
 			})
-			if err := p.Publish(t.Context(), []Message{{Topic: "orders"}}); Judge(err) != Missing || errors.Is(err, ErrRetried) != lost {
+			began := time.Now()
+			err := p.Publish(t.Context(), []Message{{Topic: "orders"}})
+			doubted, slow := errors.Is(err, ErrInDoubt), time.Since(began) > slowRefusal
+			if err == nil || c.doubted && !doubted || doubted && !c.doubted && !slow {
 				t.Errorf("got %v", err)
 			}
 		})
