@@ -32,7 +32,7 @@
 //     target has caught up. After a loss of Redis, the first may be from 5 s before its oldest
 //     unfinished occurrence was due.
 //   - Duplicate, on the failing target: Also if it became forbidden during a Kafka fault that may
-//     have hidden the first copy's acknowledgement.
+//     have hidden the first copy's acknowledgement, and the outage lies between the two copies.
 //   - Out of order: Allowed for a request that a full Redis may have refused, behind one that
 //     was sent meanwhile. On one partition, only if Redis was also lost just then. A loop may also
 //     be overtaken between a run that expired and its next delivery.

@@ -5,6 +5,8 @@ import "slices"
 const (
 	// inFlight is the longest that a write is taken to be on its way, or written but not yet recorded.
 	inFlight = 3000
+	// onTheWire is the time that a write, or a change of an ACL, takes when nothing hinders it.
+	onTheWire = 250
 	// lastFewSeconds is how much finished work a loss of Redis may repeat.
 	lastFewSeconds = 5000
 	// longestRetryWait is how long after an outage of a few seconds its messages are tried again.
@@ -70,9 +72,10 @@ func (a *audit) traceDuplicates(h History) {
 // refusedRetry returns the fault of Kafka's that hid the first copy's acknowledgement until an outage refused its retry, or -1.
 func (a *audit) refusedRetry(outages []Span, earlier, later *Output) int {
 	return slices.IndexFunc(a.faults, func(f Fault) bool {
-		return f.Hindrance == KafkaFault && f.brokeOff(earlier) && earlier.Written <= f.End &&
+		return f.Hindrance == KafkaFault && earlier.isDelivery() && f.Start-onTheWire <= earlier.Written && earlier.Written <= f.End &&
 			slices.ContainsFunc(outages, func(o Span) bool {
-				return f.Start <= o.From && o.From <= f.Recovered && o.From <= later.Written && later.Written <= o.To+longestRetryWait
+				cameBetween := earlier.Written <= o.From+onTheWire && (o.To <= later.Written || !later.isDelivery())
+				return cameBetween && o.From <= f.End+inFlight && later.Written <= o.To+longestRetryWait
 			})
 	})
 }

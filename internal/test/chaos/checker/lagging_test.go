@@ -35,19 +35,29 @@ func TestDuplicatesOfATargetThatLags(t *testing.T) {
 }
 
 func TestADuplicateWhoseRetryWasRefused(t *testing.T) {
-	repeated := func(outage Span) func(*story) {
+	repeated := func(first, second int64, outage Span) func(*story) {
 		return func(s *story) {
-			r := s.scheduleFor(Failing, 20_000)
-			s.deliver(r, 20_000)
-			s.deliver(r, outage.To+50)
+			r := s.scheduleFor(Failing, first)
+			s.deliver(r, first)
+			s.deliver(r, second)
 			s.Outages = append(s.Outages, outage)
 		}
 	}
-	lost, untraced := hindered(KafkaFault, 19_990, 20_300), verdict{UntracedDuplicate: 1}
+	twoLetters := func(s *story) {
+		r := s.send(0, 0, Request{Target: Failing, Timing: Timing{Until: 20_100, ExpireAfter: 100}})
+		s.expire(r, 1, 20_100, 20_250, "it could not go")
+		s.expire(r, 1, 20_100, 20_600, "it could not go")
+		s.Outages = append(s.Outages, Span{20_100, 24_000})
+	}
+	outage, lost, untraced := Span{20_100, 24_000}, hindered(KafkaFault, 19_990, 20_300), verdict{UntracedDuplicate: 1}
 	try(t, map[string]trial{
-		"forbidden during the fault": {then(repeated(Span{20_100, 24_000}), lost), nil},
-		"under exactly-once":         {then(repeated(Span{20_100, 24_000}), lost, exactlyOnce), untraced},
-		"with no fault":              {repeated(Span{20_100, 24_000}), untraced},
-		"forbidden long after it":    {then(repeated(Span{40_000, 44_000}), lost), untraced},
+		"forbidden during the fault":    {then(repeated(20_000, 24_050, outage), lost), nil},
+		"under exactly-once":            {then(repeated(20_000, 24_050, outage), lost, exactlyOnce), untraced},
+		"with no fault":                 {repeated(20_000, 24_050, outage), untraced},
+		"forbidden after it":            {then(repeated(20_000, 28_000, Span{24_500, 27_900}), lost), untraced},
+		"acknowledged before the fault": {then(repeated(17_100, 24_050, outage), lost), untraced},
+		"repeated while forbidden":      {then(repeated(20_000, 22_000, outage), lost), untraced},
+		"both after the outage":         {then(repeated(25_000, 25_100, outage), hindered(KafkaFault, 20_000, 26_000)), untraced},
+		"a letter":                      {then(twoLetters, lost), untraced},
 	})
 }
