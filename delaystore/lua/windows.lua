@@ -44,7 +44,8 @@ local function open(found, new, opens, score)
       return {new .. (keepsIt and sub(found, TOMBSTONE_BYTES + 1) or sub(judge, 1, TOMBSTONE_BYTES) .. snapshot), score}
     end
   end
-  -- A later window stays, so that its request is let in again whatever the log has lost. Between partitions, the longer one does.
+  -- A later window stays, so that its request is let in again whatever the log has lost. Between partitions, the longer one does,
+  -- unless a snapshot is being taken.
   local foundIsLater, outlasts = judge ~= found and not isOwn(found, new), uint48(found, 24) - uint48(new, 24)
   if foundIsLater and (outlasts >= 0 or samePartition(found, new)) then
     return {sub(found, 1, TOMBSTONE_BYTES) .. new, digits(score + math.max(0, outlasts))}

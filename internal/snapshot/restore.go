@@ -93,7 +93,7 @@ func (r *Restorer) covers(e *entry.Entry) bool { return r.Marks[e.Source].Covers
 
 // needsEarlierWindow reports whether a window has to give way to the snapshot's, which has the one that held at its checkpoints.
 func (r *Restorer) needsEarlierWindow(e *entry.Entry, raw shard.Raw) bool {
-	return e.Kind == entry.Cancel && r.From.Checkpoints[e.Source].Known && !r.predates(e) && entry.OpenedAlone(r.Shard, raw.ID, raw.Data)
+	return e.Kind == entry.Cancel && r.From.Checkpoints[e.Source].Known && entry.OpenedAlone(r.Shard, raw.ID, raw.Data)
 }
 
 // bySchedule is entry.Note's for a note, and gives any other entry as it is.
