@@ -137,6 +137,13 @@ func TestOnlyARefusalOfTheFirstTryLeavesNoDoubt(t *testing.T) {
 		if got := s.shards[0].mayHaveSent(&d.Entry, d.fireAt); got != want {
 			t.Errorf("after %q, it is in doubt: %t", err, got)
 		}
+		other := d.Entry
+		if other.Target += "-other"; s.shards[0].mayHaveSent(&other, d.fireAt) {
+			t.Errorf("after %q, another target's message is in doubt", err)
+		}
+		if other.Target = ""; s.shards[0].mayHaveSent(&other, d.fireAt) != want {
+			t.Errorf("after %q, a message with no known target is not judged alike", err)
+		}
 		letter := s.undeliverable(d, denied)
 		if reason := string(letter.Headers[len(letter.Headers)-1].Value); strings.Contains(reason, "a fault hides") != want {
 			t.Errorf("after %q, its letter says %q", err, reason)

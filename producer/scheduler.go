@@ -2,6 +2,7 @@ package producer
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -89,6 +90,8 @@ type shardState struct {
 	claimedBefore bool                       // in this generation
 	// unsure is a fire time up to which an entry may have gone, though nothing records it.
 	unsure int64
+	// unsureOf is the same after failed writes, by target, so that one's trouble casts no doubt on another's cancels.
+	unsureOf map[string]int64
 	// lostAt is as in shard.Claimed.
 	lostAt int64
 	// since is a time that the frontier has to pass, since Redis may have lost cancels whose events are written.
@@ -114,7 +117,7 @@ type shardState struct {
 func newScheduler(r rules, shards []int) *scheduler {
 	s := &scheduler{rules: r, partitions: make(map[kafkaio.TopicPartition]*partitionQueue), suspects: make(map[kafkaio.TopicPartition]suspicion)}
 	for _, n := range shards {
-		s.shards = append(s.shards, &shardState{lease: shard.Lease{Shard: n}, blocked: make(map[shard.Lane]bool), heldSince: neverFree})
+		s.shards = append(s.shards, &shardState{lease: shard.Lease{Shard: n}, blocked: make(map[shard.Lane]bool), unsureOf: make(map[string]int64), heldSince: neverFree})
 	}
 	return s
 }
@@ -150,7 +153,7 @@ func (s *scheduler) step(now clock, events ...event) actions {
 		s.out.abort = s.out.abort || s.out.done && !idle
 		for _, sh := range s.shards {
 			if idle && sh.lease.Owner != "" {
-				s.out.release = append(s.out.release, shard.Claimed{Lease: sh.lease, Unsure: sh.unsure})
+				s.out.release = append(s.out.release, shard.Claimed{Lease: sh.lease, Unsure: sh.unsureOfAny()})
 			}
 		}
 	}
@@ -271,7 +274,15 @@ func (s *scheduler) lose(sh *shardState) {
 // mayHaveSent reports whether a fault hides if an occurrence has gone. None that was requested after the fault has, however
 // overdue it is. An arrival is up to a second ahead of the clock, and says nothing if the timestamp was further ahead.
 func (sh *shardState) mayHaveSent(e *entry.Entry, fireAt int64) bool {
-	return fireAt <= sh.unsure && (e.Arrival-shard.ArrivalSlack <= sh.unsure || e.Timestamp > e.Arrival)
+	unsure := max(sh.unsure, sh.unsureOf[e.Target])
+	if e.Target == "" { // Redis has lost its route
+		unsure = sh.unsureOfAny()
+	}
+	return fireAt <= unsure && (e.Arrival-shard.ArrivalSlack <= unsure || e.Timestamp > e.Arrival)
+}
+
+func (sh *shardState) unsureOfAny() int64 {
+	return slices.Max(slices.AppendSeq([]int64{sh.unsure}, maps.Values(sh.unsureOf)))
 }
 
 func (sh *shardState) isBusy() bool { return sh.polling || len(sh.hand) > 0 || sh.replaying() }

@@ -82,7 +82,7 @@ func (e written) apply(s *scheduler) {
 	s.sending = slices.DeleteFunc(s.sending, func(other *partitionQueue) bool { return other == q })
 	if kafkaio.MayBeWritten(e.err) {
 		for _, d := range q.queue[e.count:q.inFlight] {
-			d.shard.unsure = max(d.shard.unsure, d.fireAt, d.Arrival-shard.ArrivalSlack)
+			d.shard.unsureOf[d.Target] = max(d.shard.unsureOf[d.Target], d.fireAt, d.Arrival-shard.ArrivalSlack)
 		}
 	}
 	s.settle(q, e.count, q.batcher.Failed(e.err, q.inFlight-e.count, len(q.queue)-e.count), e.err)
