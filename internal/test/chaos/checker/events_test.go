@@ -115,6 +115,8 @@ func TestEachDeliveryHasOneEvent(t *testing.T) {
 		"the same, under exactly-once":         {then(told("a"), crash, cancelled, exactlyOnce), missing},
 		"cancelled after a loss":               {then(told("a"), faulted(RedisLoss, 20_100, 20_200), cancelled), missing},
 		"said to be uncertain after a loss":    {then(told("a"), faulted(RedisLoss, 20_100, 20_200), doubted), nil},
+		"cancelled after a takeover":           {then(told("a"), faulted(Expulsion, 20_100, 20_200), cancelled), missing},
+		"uncertain after a takeover":           {then(told("a"), faulted(Expulsion, 20_100, 20_200), doubted), nil},
 		"dropped":                              {then(told("a"), dropped(50_000), exactlyOnce), nil},
 		"others were dropped long before":      {then(told("a"), dropped(10_000)), missing},
 		"the topic failed":                     {then(told("a"), hindered(KafkaFault, 19_000, 20_050)), missing},

@@ -50,11 +50,11 @@ func (f *Fault) brokeOff(o *Output) bool {
 }
 
 // stoppedAfterCrash reports whether a crash came before the event, and a later request kept the occurrence from going again.
-// A loss of Redis also breaks off writes, but then an event must say that this occurrence is uncertain.
+// A takeover or a loss of Redis also breaks off writes, but then an event must say that this occurrence is uncertain.
 func (a *audit) stoppedAfterCrash(r *Request, o *Output) bool {
 	doubted := slices.ContainsFunc(a.said.bySource[r], func(e *Event) bool { return e.Kind == Uncertain && e.Run <= o.Run })
 	return !a.exactlyOnce && slices.ContainsFunc(a.exposed[r.Target], func(x exposure) bool {
-		return (x.Kills || x.Cause == RedisLoss && doubted) && x.brokeOff(o) &&
+		return (x.Kills || x.Cause != Harmless && doubted) && x.brokeOff(o) &&
 			slices.ContainsFunc(a.rivals[r], func(rival *Request) bool { return rival.Timestamp <= x.caughtUp })
 	})
 }
