@@ -132,6 +132,9 @@ func TestAFailureSaysWhetherTheMessageMayBeWritten(t *testing.T) {
 			if err == nil || c.doubted && !doubted || doubted && !c.doubted && !slow {
 				t.Errorf("got %v", err)
 			}
+			if c.tries[len(c.tries)-1] == denied && Judge(err) != Missing {
+				t.Errorf("%v is not judged to be a denial", err)
+			}
 		})
 	}
 }
