@@ -55,6 +55,7 @@ type Consumer struct {
 	member  *member
 	view    *topicView
 	fetcher *fetchManager
+	damage  knownDamage
 	current atomic.Pointer[intake]
 	// joinFailure is why the last join failed, until one succeeds.
 	joinFailure atomic.Pointer[error]
@@ -72,6 +73,7 @@ func New(s settings.Settings, kafka *kafkaio.Client, store *delaystore.Store, st
 	return &Consumer{
 		store: store, delivery: d, events: events, snapshots: snapshot.New(s, kafka, store, state, m, log), policy: policyOf(s), metrics: m, log: log, view: view,
 		member: &member{kafka: kafka, store: store, state: state, settings: s, identity: self, log: log},
+		damage: knownDamage{started: time.Now()},
 		fetcher: &fetchManager{
 			kafka: kafka, view: view, queue: newQueue(m), now: store.Now, metrics: m, log: log,
 			tombstoneTTL: s.TombstoneTTL, checkTarget: checkTarget,

@@ -72,7 +72,7 @@ type intake struct {
 func newIntake(c *Consumer, gen *generation) *intake {
 	return &intake{
 		store: c.store, policy: c.policy, metrics: c.metrics, log: c.log, gen: gen, fetcher: c.fetcher, delivery: c.delivery, events: c.events, snapshots: c.snapshots,
-		state: c.member.state, ledger: newLedger(gen), tally: newTally(c.metrics), rebuild: rebuildReporter{metrics: c.metrics, log: c.log},
+		state: c.member.state, ledger: newLedger(gen), tally: newTally(c.metrics), rebuild: rebuildReporter{metrics: c.metrics, log: c.log, damage: &c.damage},
 	}
 }
 
@@ -200,6 +200,7 @@ func (in *intake) tick(ctx context.Context) error {
 			failure = t.Err
 			continue
 		}
+		in.rebuild.checkDamage(n, t.DamagedAt, t.Now)
 		for i, a := range partitions {
 			a.keeper.confirm(&ticks[n], t.Moves[i].To.Offset, a.mark.Marks, t.Moves[i].Frontier > a.storedTimes[n].Frontier)
 			a.stored[n], a.storedTimes[n] = t.Moves[i].To, t.Moves[i].Times

@@ -5,17 +5,38 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/delaybridge/delaybridge/internal/entry"
 	"github.com/delaybridge/delaybridge/internal/logging"
 	"github.com/delaybridge/delaybridge/internal/metrics"
 	"github.com/delaybridge/delaybridge/internal/shard"
 )
 
-const rebuildReportInterval = 2 * time.Second
+const (
+	rebuildReportInterval = 2 * time.Second
+	// damageGrace is how long before its start an instance answers for damage, which the one before may not have lived to report.
+	damageGrace = 5 * time.Second
+)
+
+// knownDamage outlasts a generation, so that a rebalance reports nothing again.
+type knownDamage struct {
+	started time.Time
+	foundAt [entry.Shards]int64
+}
+
+// isNews reports, once, that shard n was found damaged in this instance's time. Both times are Redis's.
+func (k *knownDamage) isNews(n int, foundAt, now int64) bool {
+	if foundAt <= k.foundAt[n] {
+		return false
+	}
+	k.foundAt[n] = foundAt
+	return now-foundAt < (time.Since(k.started) + damageGrace).Milliseconds()
+}
 
 // rebuildReporter tells of a rebuild: the wait for the shards' snapshots, and then ordinary intake from a lower offset.
 type rebuildReporter struct {
 	metrics         *metrics.Metrics
 	log             logging.Logger
+	damage          *knownDamage
 	began, reported time.Time
 }
 
@@ -28,18 +49,22 @@ func (r *rebuildReporter) begin() {
 	}
 }
 
+// checkDamage goes by the shard's own record: its owner may rebuild it, to the same checkpoints, before intake sees it closed.
+func (r *rebuildReporter) checkDamage(n int, foundAt, now int64) {
+	if r.damage.isNews(n, foundAt, now) {
+		r.begin()
+		r.log.Sampled.Warn("keys in Redis were deleted, evicted or changed by something else", zap.Time("found_at", time.UnixMilli(foundAt)))
+	}
+}
+
 // await tells of the shards that are closed.
 func (r *rebuildReporter) await(statuses []shard.Status) {
 	r.begin()
 	var closed int
 	var entries int64
 	for _, status := range statuses {
-		if status.Rebuild == nil {
-			continue
-		}
-		closed, entries = closed+1, entries+status.Rebuild.Total-status.Rebuild.Loaded
-		if status.Now-status.DamagedAt < stalledAfter.Milliseconds() {
-			r.log.Sampled.Warn("keys in Redis were deleted, evicted or changed by something else")
+		if status.Rebuild != nil {
+			closed, entries = closed+1, entries+status.Rebuild.Total-status.Rebuild.Loaded
 		}
 	}
 	if time.Since(r.reported) >= rebuildReportInterval {

@@ -23,6 +23,9 @@ func (in *intake) seek(ctx context.Context) error {
 	for {
 		statuses, err := in.store.Status(ctx)
 		if err == nil {
+			for n, status := range statuses {
+				in.rebuild.checkDamage(n, status.DamagedAt, status.Now)
+			}
 			err = in.vet(ctx, statuses)
 		}
 		switch {

@@ -118,7 +118,7 @@ func (s *Store) Tick(ctx context.Context, ticks []shard.Tick) {
 		}
 		// The last call of a tick speaks for all its moves.
 		t.Now, t.Earliest, t.Through, t.Lagging = s.observe(c, 1), fireTime(c.reply.int(2)), c.reply.int(6), nil
-		t.FirstNote = fireTime(c.reply.int(8))
+		t.FirstNote, t.DamagedAt = fireTime(c.reply.int(8)), c.reply.int(9)
 		t.Horizon, t.Tombstones, t.Cleared = c.reply.int(3), c.reply.int(4), t.Cleared+c.reply.int(5)
 		for i := range c.reply.list(7) {
 			lane := c.reply.list(7).list(i)

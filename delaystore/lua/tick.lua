@@ -8,7 +8,8 @@
 --   {1, microseconds, earliest unfinished fire time or -1, horizon, tombstones
 --   left, tombstones cleared, a fire time by which all other lanes are finished,
 --   (lane, its earliest fire time, its first overdue arrival or 0) for those
---   that lag, unless there are more than a mark could tell apart; the first time in the notes' lane or -1}.
+--   that lag, unless there are more than a mark could tell apart; the first time in the notes' lane or -1;
+--   when the shard was last found damaged, or 0}.
 local LAGS_AFTER, MAX_LAGGING, MAX_INSPECTED = 1000, 200, 2000
 local fields = moves(1, #ARGV / 4, 4)
 if not fields then
@@ -24,7 +25,8 @@ each('HSET', STATE, fields)
 local horizon = summarise()
 
 local left, cleared = call('ZCARD', TOMBSTONES), 0
-local sweeping = call('HGET', STATE, 'sweep') and call('ZRANGE', TOMBSTONES, SWEEPING, SWEEPING, 'BYSCORE', 'LIMIT', '0', '1')[1]
+local sweep, damagedAt = unpack(call('HMGET', STATE, 'sweep', 'damaged'))
+local sweeping = sweep and call('ZRANGE', TOMBSTONES, SWEEPING, SWEEPING, 'BYSCORE', 'LIMIT', '0', '1')[1]
 if left > 0 then
   -- A sweep still needs the shields from after its cancel-all.
   local through = math.min(horizon, sweeping and uint48(sweeping, 1) or horizon)
@@ -69,4 +71,5 @@ if sweeping then
   local arrival = uint48(sweeping, 1)
   earliest, lagging[#lagging + 1] = math.min(earliest or arrival, arrival), {NOTES_LANE, arrival, arrival}
 end
-return {1, micros, earliest or -1, horizon, left - cleared, cleared, through, lagging, tonumber(call('ZSCORE', HEADS, NOTES_LANE)) or -1}
+return {1, micros, earliest or -1, horizon, left - cleared, cleared, through, lagging, tonumber(call('ZSCORE', HEADS, NOTES_LANE)) or -1,
+  tonumber(damagedAt) or 0}

@@ -157,6 +157,7 @@ type Tick struct {
 	Horizon    int64 // the lowest of all partitions
 	Tombstones int64
 	Cleared    int64
+	DamagedAt  int64 // as in Status
 }
 
 // NotesThrough returns a time such that the notes which were stored by then have gone, bar those of cancels that found nothing.

@@ -10,8 +10,8 @@ import (
 	"github.com/delaybridge/delaybridge/internal/test/chaos/checker"
 )
 
-// damageIsNews is how long after finding keys gone the bridge names them as the cause of a rebuild.
-const damageIsNews = 5000
+// damageShowsWithin is how long after a fault's end the bridge may yet find its keys gone, in milliseconds.
+const damageShowsWithin = 5000
 
 // falseAlarms returns the lines in which an instance reports a loss that no fault inflicted.
 func (r *rig) falseAlarms(faults []checker.Fault) (lines []string) {
@@ -21,8 +21,10 @@ func (r *rig) falseAlarms(faults []checker.Fault) (lines []string) {
 		// A rebuild gives back whatever a fault takes, so nobody should be told to send a request again.
 		lines = append(lines, n.Log.Lines("has lost its entry")...)
 		for _, line := range n.Log.Lines(keysDeleted) {
-			at := r.timeOf(line)
-			if !slices.ContainsFunc(faults, func(f checker.Fault) bool { return deletesKeys(f) && f.Start <= at && at <= f.Recovered+damageIsNews }) {
+			at := r.timeOf(line, "found_at")
+			if !slices.ContainsFunc(faults, func(f checker.Fault) bool {
+				return deletesKeys(f) && f.Start <= at && at <= f.Recovered+damageShowsWithin
+			}) {
 				lines = append(lines, line)
 			}
 		}
@@ -42,16 +44,16 @@ func deletesKeys(f checker.Fault) bool { return f.Kind == keysLost || f.Kind == 
 func (r *rig) timesOf(text string) (times []int64) {
 	for _, n := range r.nodes {
 		for _, line := range n.Log.Lines(text) {
-			times = append(times, r.timeOf(line))
+			times = append(times, r.timeOf(line, "time"))
 		}
 	}
 	return times
 }
 
-func (r *rig) timeOf(line string) int64 {
-	var fields struct{ Time string }
-	_ = json.Unmarshal([]byte(line), &fields) // the time is then empty
-	at, err := time.Parse("2006-01-02T15:04:05.000Z0700", fields.Time)
+func (r *rig) timeOf(line, field string) int64 {
+	var fields map[string]string
+	_ = json.Unmarshal([]byte(line), &fields) // it passes over fields that are not text
+	at, err := time.Parse("2006-01-02T15:04:05.000Z0700", fields[field])
 	if err != nil {
 		r.t.Fatalf("read the time of %s: %v", line, err)
 	}

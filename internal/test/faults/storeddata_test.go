@@ -79,3 +79,18 @@ func TestAnEntryDeletedByHandIsRebuilt(t *testing.T) {
 	}
 	r.wantMetric(bridge, 0, "delaybridge_pending")
 }
+
+// The snapshot has every request, so the shard is soon open again, with the checkpoints that it had.
+func TestDamageIsReportedThoughItsRebuildReplaysNothing(t *testing.T) {
+	t.Parallel()
+	r, redis := newRigWithRedis(t, nil, oftenSaved)
+	bridge := r.start()
+	r.schedule(family("{together}", 20), "delay-for", "1h")
+	r.awaitSaved(bridge)
+
+	r.deleteKeys(redis, "due:"+r.Target, 1)
+	bridge.AwaitLog("keys in Redis were deleted")
+	bridge.AwaitLog("rebuild finished")
+	bridge.AwaitMetric(kit.AtLeast(1), "delaybridge_redis_rollbacks_total")
+	awaitPending(bridge, 20)
+}
