@@ -73,7 +73,6 @@ func New(s settings.Settings, kafka *kafkaio.Client, store *delaystore.Store, st
 	return &Consumer{
 		store: store, delivery: d, events: events, snapshots: snapshot.New(s, kafka, store, state, m, log), policy: policyOf(s), metrics: m, log: log, view: view,
 		member: &member{kafka: kafka, store: store, state: state, settings: s, identity: self, log: log},
-		damage: knownDamage{started: time.Now()},
 		fetcher: &fetchManager{
 			kafka: kafka, view: view, queue: newQueue(m), now: store.Now, metrics: m, log: log,
 			tombstoneTTL: s.TombstoneTTL, checkTarget: checkTarget,

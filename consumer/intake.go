@@ -70,10 +70,12 @@ type intake struct {
 }
 
 func newIntake(c *Consumer, gen *generation) *intake {
-	return &intake{
+	in := &intake{
 		store: c.store, policy: c.policy, metrics: c.metrics, log: c.log, gen: gen, fetcher: c.fetcher, delivery: c.delivery, events: c.events, snapshots: c.snapshots,
 		state: c.member.state, ledger: newLedger(gen), tally: newTally(c.metrics), rebuild: rebuildReporter{metrics: c.metrics, log: c.log, damage: &c.damage},
 	}
+	c.damage.setReading(len(in.ledger.partitions) > 0)
+	return in
 }
 
 func (in *intake) run(ctx context.Context) error {

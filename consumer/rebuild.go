@@ -13,23 +13,31 @@ import (
 
 const (
 	rebuildReportInterval = 2 * time.Second
-	// damageGrace is how long before its start an instance answers for damage, which the one before may not have lived to report.
+	// damageGrace is how long before it began to read an instance answers for damage, which the one before may not have lived to report.
 	damageGrace = 5 * time.Second
 )
 
 // knownDamage outlasts a generation, so that a rebalance reports nothing again.
 type knownDamage struct {
-	started time.Time
-	foundAt [entry.Shards]int64
+	readingSince time.Time // zero while the instance has no partition, and so does not look
+	foundAt      [entry.Shards]int64
 }
 
-// isNews reports, once, that shard n was found damaged in this instance's time. Both times are Redis's.
+func (k *knownDamage) setReading(reading bool) {
+	if !reading {
+		k.readingSince = time.Time{}
+	} else if k.readingSince.IsZero() {
+		k.readingSince = time.Now()
+	}
+}
+
+// isNews reports, once, that shard n was found damaged while this instance was reading. Both times are Redis's.
 func (k *knownDamage) isNews(n int, foundAt, now int64) bool {
 	if foundAt <= k.foundAt[n] {
 		return false
 	}
 	k.foundAt[n] = foundAt
-	return now-foundAt < (time.Since(k.started) + damageGrace).Milliseconds()
+	return now-foundAt < (time.Since(k.readingSince) + damageGrace).Milliseconds()
 }
 
 // rebuildReporter tells of a rebuild: the wait for the shards' snapshots, and then ordinary intake from a lower offset.
@@ -53,6 +61,9 @@ func (r *rebuildReporter) begin() {
 func (r *rebuildReporter) checkDamage(n int, foundAt, now int64) {
 	if r.damage.isNews(n, foundAt, now) {
 		r.begin()
+		if found := time.Now().Add(time.Duration(foundAt-now) * time.Millisecond); found.Before(r.began) {
+			r.began = found
+		}
 		r.log.Sampled.Warn("keys in Redis were deleted, evicted or changed by something else", zap.Time("found_at", time.UnixMilli(foundAt)))
 	}
 }

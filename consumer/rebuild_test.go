@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-func TestDamageIsNewsOnceToAnInstanceThatRanAtTheTime(t *testing.T) {
+func TestDamageIsNewsOnceToAnInstanceThatWasReading(t *testing.T) {
 	t.Parallel()
 	const now = 1_800_000_000_000
-	known := knownDamage{started: time.Now().Add(-time.Hour)}
+	known := knownDamage{readingSince: time.Now().Add(-time.Hour)}
 	for _, step := range []struct {
 		name    string
 		shard   int

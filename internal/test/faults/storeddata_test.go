@@ -94,3 +94,24 @@ func TestDamageIsReportedThoughItsRebuildReplaysNothing(t *testing.T) {
 	bridge.AwaitMetric(kit.AtLeast(1), "delaybridge_redis_rollbacks_total")
 	awaitPending(bridge, 20)
 }
+
+func TestASpareInstanceDoesNotReportOldDamageWhenItGetsAPartition(t *testing.T) {
+	t.Parallel()
+	r, redis := newRigWithRedis(t, nil, kit.WithPartitions(1))
+	reader, spare := r.start(), r.Spawn()
+	r.awaitShared(reader, spare)
+	r.Produce(r.named("pending", "delay-for", "1h"))
+	r.AwaitCommitted()
+	if spare.Metrics().Sum("delaybridge_partitions_owned") > 0 {
+		reader, spare = spare, reader
+	}
+
+	r.deleteKeys(redis, "due:"+r.Target, 1)
+	reader.AwaitLog("keys in Redis were deleted")
+	reader.AwaitLog("rebuild finished")
+	time.Sleep(6 * time.Second) // a successor answers for the 5 s before it
+	reader.Stop()
+	r.Produce(r.named("later", "delay-for", "1h"))
+	r.AwaitCommitted()
+	r.wantMetric(spare, 0, "delaybridge_redis_rollbacks_total")
+}
