@@ -192,9 +192,11 @@ func TestARebalanceDoesNotWaitForAMemberThatIsDead(t *testing.T) {
 
 			bridges[0].Kill()
 			bridges[1].Stop()
-			bridges[2].AwaitLog(tookOver, instanceID(t, bridges[0]))
+			if len(bridges[1].Log.Lines(tookOver)) == 0 { // one that is slow to stop may do it first
+				bridges[2].AwaitLog(tookOver, instanceID(t, bridges[0]))
+				bridges[2].AwaitMetric(kit.Exactly(1), "delaybridge_takeovers_total")
+			}
 			r.wantDelivering()
-			r.wantMetric(bridges[2], 1, "delaybridge_takeovers_total")
 		})
 	}
 }
