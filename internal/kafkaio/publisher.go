@@ -176,6 +176,9 @@ func (p *Publisher) Abort() {
 
 // Publish places and writes the messages, in their order on each partition.
 // It sets each one's result, and returns the first failure. If ctx ends with a batch under way, it calls Abort.
+//
+// It can write a batch twice if a broker fails a try that it has stored, and then says five times that the partition
+// is unknown. The client reports only the last answer, which is also that for a topic which has just been created.
 func (p *Publisher) Publish(ctx context.Context, messages []Message) error {
 	routes := make(map[string]*Route)
 	for i := range messages {
