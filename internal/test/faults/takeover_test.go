@@ -192,11 +192,9 @@ func TestARebalanceDoesNotWaitForAMemberThatIsDead(t *testing.T) {
 
 			bridges[0].Kill()
 			bridges[1].Stop()
-			if len(bridges[1].Log.Lines(tookOver)) == 0 { // one that is slow to stop may do it first
-				bridges[2].AwaitLog(tookOver, instanceID(t, bridges[0]))
-				bridges[2].AwaitMetric(kit.Exactly(1), "delaybridge_takeovers_total")
-			}
+			bridges[2].AwaitLog(tookOver, instanceID(t, bridges[0]))
 			r.wantDelivering()
+			r.wantMetric(bridges[2], 1, "delaybridge_takeovers_total")
 		})
 	}
 }
