@@ -41,7 +41,7 @@ func mustParse(tb testing.TB, text string) delay.Request {
 	return request
 }
 
-func TestRefusalsNameTheHeaderAndTheMend(t *testing.T) {
+func TestRefusalsNameTheHeaderAndTheFix(t *testing.T) {
 	t.Parallel()
 	for code, cases := range map[delay.Code]map[string]string{
 		delay.CodeMissingHeader: {

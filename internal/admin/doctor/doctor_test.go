@@ -40,7 +40,7 @@ func (fs findings) expect(t *testing.T, level Level, check, text string) {
 	}
 }
 
-func TestAHealthyDeploymentHasNothingToMend(t *testing.T) {
+func TestAHealthyDeploymentHasNothingToFix(t *testing.T) {
 	t.Parallel()
 	redis := kit.StartRedis(t, kit.RedisOptions{Config: []string{"appendonly yes", "maxmemory 100mb"}})
 	env := kit.New(t, kit.WithRedis(redis.URL()))
